@@ -1,0 +1,14 @@
+{#-
+  Replaces the dbt_utils test on Databricks, where a RELY key makes its GROUP BY pass on duplicates.
+  As there, NULLs count as equal, and the result has the tested columns, which may be expressions.
+-#}
+{% macro databricks__test_unique_combination_of_columns(model, combination_of_columns, quote_columns=false) %}
+{%- set key = rely_fix_quote(combination_of_columns) if quote_columns else combination_of_columns -%}
+{%- if rely_fix_holds_map(combination_of_columns) -%}
+{{ dbt_utils.default__test_unique_combination_of_columns(model, combination_of_columns, quote_columns) }}
+{%- else -%}
+select * except (rely_fix_records, rely_fix_row)
+{{ rely_fix_key_counts(model, key, key, keep_nulls=true) }}
+  and rely_fix_records > 1
+{%- endif %}
+{% endmacro %}
