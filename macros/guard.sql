@@ -26,10 +26,12 @@
 {% endmacro %}
 
 
-{#- A new table holds the batch alone, in the types that its contract declares. -#}
+{#- A new table holds the batch alone, which materialization V2 casts to the types of the contract. -#}
 {% macro rely_fix_rows_after_rebuild(columns) %}
+  {#- An adapter without create_table_at has no V2, and fails when asked for the flag. -#}
+  {%- set is_v2 = create_table_at is defined and adapter.behavior.use_materialization_v2.no_warn -%}
   {%- set types = {} -%}
-  {%- for column in model.columns.values() if model.config.contract.enforced -%}
+  {%- for column in model.columns.values() if is_v2 and model.config.contract.enforced -%}
     {%- do types.update({column.name | lower: column.data_type}) -%}
   {%- endfor -%}
   {%- set quoted = rely_fix_quote(columns) -%}

@@ -64,8 +64,9 @@ where ({{ predicate }}
 {% endmacro %}
 
 
-{#- The incremental predicates, joined as the adapter joins them. -#}
+{#- The incremental predicates, as the adapter reads and joins them. -#}
 {% macro rely_fix_predicate() %}
-  {%- set predicates = config.get('predicates') or config.get('incremental_predicates') or [] -%}
+  {%- set alias = none if config.get('incremental_strategy') == 'delete+insert' else config.get('predicates') -%}
+  {%- set predicates = alias or config.get('incremental_predicates') or [] -%}
   {{- return(predicates if predicates is string else predicates | join(' and ')) -}}
 {% endmacro %}

@@ -46,6 +46,8 @@ def switches() -> dict[str, str]:
     return {
         "relylab.rewrites": os.environ.get("LAB_REWRITES", "1"),
         "relylab.foldWindows": os.environ.get("LAB_FOLD_WINDOWS", "0"),
+        # Read by the adapter only when http_path names a cluster.
+        "spark.databricks.clusterUsageTags.sparkVersion": os.environ.get("LAB_RUNTIME", "17.3") + ".x-photon-scala2.13",
     }
 
 
@@ -60,7 +62,10 @@ class Session:
         result = call("execute", session=self.id, sql=sql)
         columns = [(name, kind.split("(")[0].split("<")[0]) for name, kind in result["columns"]]
         decoders = [DECODERS.get(kind) for _, kind in columns]
-        rows = [tuple(d(v) if d and v is not None else v for d, v in zip(decoders, row)) for row in result["rows"]]
+        rows = [
+            tuple(d(v) if d and v is not None else v for d, v in zip(decoders, row, strict=True))
+            for row in result["rows"]
+        ]
         return columns, rows
 
     def rows(self, sql: str) -> list[Row]:

@@ -11,7 +11,7 @@ from typing import Any
 import pyspark
 from pyspark.sql import SparkSession
 
-from . import BUILD, JVM_PACKAGE, state, shims
+from . import BUILD, JVM_PACKAGE, shims, state
 
 
 def build_jar() -> Path:
@@ -43,8 +43,6 @@ class Engine:
             "spark.sql.extensions": f"{JVM_PACKAGE}.LabExtensions",
             "spark.sql.warehouse.dir": str(state() / "warehouse"),
             "spark.sql.session.timeZone": "UTC",
-            # Read by the adapter only when http_path names a cluster.
-            "spark.databricks.clusterUsageTags.sparkVersion": "17.3.x-photon-scala2.13",
             # Tiny tables and short runs: favour latency over throughput.
             "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m",
             "spark.sql.shuffle.partitions": "1",

@@ -36,7 +36,7 @@ def serve() -> None:
             try:
                 arguments = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 reply = {"result": routes[self.path](**arguments)}
-            except Exception as error:  # noqa: BLE001 - the client raises it as a database error
+            except Exception as error:
                 text = str(getattr(error, "java_exception", error))
                 reply = {"error": text.split("\n\nJVM stacktrace")[0]}
             self.send_response(200)
