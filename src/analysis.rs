@@ -1,0 +1,94 @@
+//! Runs the stages up to coverage. Every command starts from the result.
+
+use anyhow::{Result, bail};
+use rustc_hash::FxHashMap;
+
+use crate::coverage::overrides::Override;
+use crate::coverage::{self, Judge, Protection};
+use crate::freshness::{self, OwnOutput};
+use crate::keys::settings::Suppression;
+use crate::keys::{Doubt, Keys};
+use crate::manifest::Node;
+use crate::rules::Rule;
+use crate::selection::Selection;
+use crate::workspace::Workspace;
+
+/// All but `has_unique_key` is limited to the selected nodes.
+pub struct Analysis {
+    pub workspace: Workspace,
+    pub selection: Selection,
+    /// Ordered by node.
+    pub protections: Vec<Protection>,
+    pub inert: Vec<Doubt>,
+    pub unresolved: Vec<Doubt>,
+    /// By node id.
+    pub suppressions: FxHashMap<&'static str, Vec<Suppression>>,
+    /// The overrides that the project can use.
+    pub overrides: Vec<&'static Override>,
+    /// Does any node have a primary or unique key?
+    pub has_unique_key: bool,
+}
+
+impl Analysis {
+    pub fn new(mut workspace: Workspace, selection: Selection, own_output: OwnOutput) -> Result<Self> {
+        let (fresh, keys) =
+            rayon::join(|| freshness::check_code(&workspace, own_output), || Keys::find(&workspace));
+        if let Ok(keys) = &keys {
+            require_databricks(&workspace, keys)?;
+        }
+        let mut keys = fresh.and(keys)?;
+        freshness::check_properties(&mut workspace, &keys, own_output)?;
+        selection.validate(&workspace)?;
+
+        let has_unique_key = keys.keys.iter().any(|key| !key.is_foreign());
+        keys.keys.retain(|key| selection.includes(&workspace, key.node));
+        for doubts in [&mut keys.inert, &mut keys.unresolved] {
+            doubts.retain(|doubt| selection.includes(&workspace, doubt.node));
+        }
+        let mut suppressions = FxHashMap::<_, Vec<_>>::default();
+        for ignored in
+            keys.suppressions.into_iter().filter(|ignored| selection.includes(&workspace, ignored.node))
+        {
+            suppressions.entry(ignored.node.id.0).or_default().push(ignored);
+        }
+        let judge = Judge::new(&workspace);
+        let (protections, overrides) = (coverage::assess(&judge, keys.keys), judge.overrides);
+        Ok(Self {
+            workspace,
+            selection,
+            protections,
+            inert: keys.inert,
+            unresolved: keys.unresolved,
+            suppressions,
+            overrides,
+            has_unique_key,
+        })
+    }
+
+    pub fn suppressions_of(&self, node: &Node) -> &[Suppression] {
+        self.suppressions.get(node.id.0).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn ignores(&self, node: &Node, rule: Rule) -> bool {
+        self.suppressions_of(node).iter().any(|ignored| ignored.rule == rule)
+    }
+
+    /// The protections of each node that has a key.
+    pub fn by_node(&self) -> impl Iterator<Item = &[Protection]> {
+        self.protections.chunk_by(|a, b| a.key.node == b.key.node)
+    }
+}
+
+fn require_databricks(workspace: &Workspace, keys: &Keys) -> Result<()> {
+    let adapter = workspace.manifest.metadata.adapter_type;
+    let mut nodes =
+        keys.keys.iter().map(|key| key.node).chain(keys.unresolved.iter().map(|doubt| doubt.node));
+    if let Some(node) = nodes.next().filter(|_| adapter != "databricks") {
+        bail!(
+            "`{}` has a RELY key, but the manifest was parsed with the `{adapter}` adapter\n\
+             Which test macros run depends on the adapter, so run `dbt parse` with a Databricks target.",
+            node.label()
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,27 @@
+use anyhow::Result;
+
+use super::input::Input;
+use super::{Outcome, output};
+use crate::fix::{self, Plan};
+use crate::freshness::OwnOutput;
+use crate::report;
+use crate::rules::{self, Remedy};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(Arguments { input }: Arguments) -> Result<Outcome> {
+    let analysis = input.reject_unused_dbt_arguments()?.analyse(OwnOutput::Ignored)?;
+    let plan = Plan::new(analysis)?;
+    let mut left = plan.mark(rules::findings(analysis));
+    left.retain(|finding| finding.is_error() && finding.remedy == Remedy::Person);
+    fix::write(&plan.changes)?;
+    output::result(&report::patch::patch(&plan.changes, output::colour()))?;
+    output::note(if plan.changes.is_empty() { "" } else { "\n" });
+    output::note(&report::text::findings(&left, output::note_colour()));
+    output::note(&report::applied::summary(analysis, &plan, left.len()));
+    Ok(Outcome::failed_if(!left.is_empty()))
+}

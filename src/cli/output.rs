@@ -1,0 +1,45 @@
+//! Results go to stdout, and the rest to stderr.
+
+use std::io::{self, ErrorKind, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::AnsiColor;
+use anyhow::{Context, Result};
+
+use crate::report::{Colour, printable};
+
+fn colour_of(choice: ColorChoice) -> Colour {
+    if choice == ColorChoice::Never { Colour::Off } else { Colour::On }
+}
+
+/// On for a terminal, unless `NO_COLOR` is set.
+pub fn colour() -> Colour {
+    colour_of(AutoStream::choice(&io::stdout()))
+}
+
+pub fn note_colour() -> Colour {
+    colour_of(AutoStream::choice(&io::stderr()))
+}
+
+/// A reader that has closed the pipe has all that it wants.
+pub fn result(text: &str) -> Result<()> {
+    let mut stdout = AutoStream::always(io::stdout().lock());
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the result"),
+    }
+}
+
+pub fn note(text: &str) {
+    _ = AutoStream::always(io::stderr().lock()).write_all(text.as_bytes());
+}
+
+/// The first line says what is wrong, and those after it what to do.
+pub fn error(error: &anyhow::Error) {
+    let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();
+    note(&format!(
+        "{} {}\n",
+        note_colour().paint(AnsiColor::Red.on_default().bold(), "error:"),
+        lines.join("\n")
+    ));
+}

@@ -1,0 +1,92 @@
+//! How each key is protected: which macro its tests run, what their SQL can see, and its guard.
+
+pub mod guard;
+mod judge;
+mod known;
+pub mod overrides;
+mod query;
+mod relation;
+pub mod strictness;
+mod trust;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use guard::Guard;
+pub use judge::{Judge, Verdict};
+pub use trust::Trust;
+
+use crate::keys::Key;
+use crate::manifest::{Manifest, Node};
+
+pub struct Protection {
+    pub key: Key,
+    /// The tests that bear on the key.
+    pub tests: Vec<KeyTest>,
+    pub guard: Guard,
+    /// The fewer columns that the default materialization sends are tested too, now or after `apply`.
+    pub is_narrowed_key_tested: [bool; 2],
+}
+
+pub struct KeyTest {
+    pub test: &'static Node,
+    pub verdict: Verdict,
+    /// The verdict once the overrides are in place.
+    pub after_apply: Verdict,
+    pub is_ours: bool,
+}
+
+impl Protection {
+    pub fn safe_test(&self) -> Option<&'static Node> {
+        self.tests.iter().find(|test| test.verdict == Verdict::Safe).map(|test| test.test)
+    }
+
+    /// Will a test that the user wrote cover the key once the overrides are in place?
+    pub fn will_be_covered(&self) -> bool {
+        self.tests.iter().any(|test| test.after_apply == Verdict::Safe && !test.is_ours)
+    }
+}
+
+pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
+    let workspace = judge.workspace;
+    let tests: Vec<_> = keys.par_iter().map(|key| tests_reading(workspace.manifest, key.node)).collect();
+    let distinct: FxHashMap<_, _> = tests.iter().flatten().map(|test| (test.id.0, *test)).collect();
+    let readings: FxHashMap<_, _> =
+        distinct.into_par_iter().filter_map(|(id, test)| Some((id, judge.read(test)?))).collect();
+    let protection = |(key, tests): (Key, Vec<&'static Node>)| {
+        let readings = || tests.iter().filter_map(|test| Some((*test, readings.get(test.id.0)?)));
+        let judged = readings().filter_map(|(test, reading)| {
+            let [verdict, after_apply] = reading.verdicts(&key);
+            let bears = verdict != Verdict::Unrelated || after_apply != Verdict::Unrelated;
+            bears.then_some(KeyTest { test, verdict, after_apply, is_ours: reading.is_ours })
+        });
+        let narrowed = key.narrowed.clone().map(|columns| Key { columns, ..key.clone() });
+        let is_narrowed_key_tested = [0, 1].map(|when| {
+            narrowed
+                .as_ref()
+                .is_some_and(|key| readings().any(|(_, r)| r.verdicts(key)[when] == Verdict::Safe))
+        });
+        Protection { tests: judged.collect(), guard: guard::assess(judge, &key), is_narrowed_key_tested, key }
+    };
+    keys.into_par_iter().zip(tests).map(protection).collect()
+}
+
+/// The node, and the views and ephemeral models through which a query can read it.
+pub fn exposing(manifest: &'static Manifest, node: &'static Node) -> Vec<&'static Node> {
+    let (mut found, mut seen, mut next) = (vec![node], FxHashSet::default(), 0);
+    while let Some(&node) = found.get(next) {
+        found.extend(manifest.children(node).filter(|child| {
+            !child.is_test() && child.is_see_through() && child.is_enabled() && seen.insert(child.id.0)
+        }));
+        next += 1;
+    }
+    found
+}
+
+fn tests_reading(manifest: &'static Manifest, node: &'static Node) -> Vec<&'static Node> {
+    let children = exposing(manifest, node).into_iter().flat_map(|node| manifest.children(node));
+    let mut tests: Vec<_> = children.filter(|child| child.is_test() && child.is_enabled()).collect();
+    tests.sort_by_key(|test| test.id.0);
+    tests.dedup();
+    tests
+}

@@ -1,0 +1,220 @@
+//! What is known about a query's result: where its columns come from, and which rows it must hold.
+
+use sqlparser::ast::{BinaryOperator, Expr, Value as Literal};
+
+use crate::manifest::Node;
+use crate::text::{same_name, same_names};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    /// An unchanged column of a table.
+    Column(&'static Node, String),
+    /// A column plus or minus a constant, which the optimizer sees through.
+    Shifted(&'static Node, String),
+    /// The number of rows that share these columns.
+    Copies(Vec<String>),
+    /// A row's position among those that share these columns.
+    Position(Vec<String>),
+    Other,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Relation {
+    pub columns: Vec<(String, Value)>,
+    /// Tables whose columns all pass through by name.
+    pub wildcards: Vec<&'static Node>,
+    /// None where rows may have been lost.
+    pub rows: Option<Rows>,
+    /// It has a row whenever one of these checks finds something.
+    pub proofs: Vec<Proof>,
+    /// The columns that it was made distinct by.
+    pub distinct: Vec<Value>,
+}
+
+/// Every row of one table, but for those that the filters below removed.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    pub table: &'static Node,
+    pub not_null: Vec<String>,
+    /// The partition that window filters have used.
+    partition: Option<Vec<String>>,
+    has_position_filter: bool,
+    /// Rows of a group are gone, so a later window would count too few.
+    pub is_thinned: bool,
+    only_duplicates: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Proof {
+    /// Fires if two rows with values in all of `not_null` agree on `partition`.
+    Duplicates { table: &'static Node, partition: Vec<String>, not_null: Vec<String> },
+    /// Fires if a row with values in all of `not_null` has no parent. Each pair is a child's and a parent's column.
+    Orphans { child: &'static Node, parent: Table, pairs: Vec<(String, String)>, not_null: Vec<String> },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Table {
+    Node(&'static Node),
+    Named(Vec<String>),
+}
+
+impl Relation {
+    pub fn of_table(table: &'static Node) -> Self {
+        let rows = Rows {
+            table,
+            not_null: Vec::new(),
+            partition: None,
+            has_position_filter: false,
+            is_thinned: false,
+            only_duplicates: false,
+        };
+        Self { wildcards: vec![table], rows: Some(rows), ..Self::default() }
+    }
+
+    /// The tables that its columns come from.
+    pub fn tables(&self) -> Vec<&'static Node> {
+        let of_columns = self.columns.iter().filter_map(|column| match column.1 {
+            Value::Column(table, _) => Some(table),
+            _ => None,
+        });
+        self.wildcards.iter().copied().chain(of_columns).collect()
+    }
+
+    pub fn declares(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| same_name(&column.0, name))
+            || self.wildcards.iter().any(|table| declares(table, name))
+    }
+
+    pub fn value(&self, name: &str) -> Value {
+        let table = || match self.wildcards[..] {
+            [only] => Some(only),
+            _ => self
+                .wildcards
+                .iter()
+                .copied()
+                .find(|table| declares(table, name))
+                .or(self.wildcards.first().copied()),
+        };
+        match self.columns.iter().find(|column| same_name(&column.0, name)) {
+            Some((_, value)) => value.clone(),
+            None => table().map_or(Value::Other, |table| Value::Column(table, name.to_owned())),
+        }
+    }
+
+    /// The table's rows, if a window over them now would count all that share a key.
+    pub fn whole(&self) -> Option<&Rows> {
+        self.rows.as_ref().filter(|rows| !rows.is_thinned)
+    }
+
+    /// The checks for which the relation has a row.
+    pub fn all_proofs(&self) -> Vec<Proof> {
+        let own = self.rows.as_ref().filter(|rows| rows.only_duplicates).and_then(|rows| {
+            Some(Proof::Duplicates {
+                table: rows.table,
+                partition: rows.partition.clone()?,
+                not_null: rows.not_null.clone(),
+            })
+        });
+        self.proofs.iter().cloned().chain(own).collect()
+    }
+
+    /// For a step that leaves a row if there was one, and promises no more.
+    pub fn keep_only_proofs(&mut self) {
+        (self.proofs, self.rows) = (self.all_proofs(), None);
+    }
+
+    pub fn forget_rows(&mut self) {
+        (self.proofs, self.rows) = (Vec::new(), None);
+    }
+
+    /// Applies one condition of a WHERE or QUALIFY. Returns false if it may remove the evidence.
+    pub fn filter(&mut self, condition: &Expr, value: &dyn Fn(&Expr) -> Value) -> bool {
+        match condition {
+            Expr::Nested(inner) => self.filter(inner, value),
+            Expr::Value(literal) => literal.value == Literal::Boolean(true),
+            Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
+                self.filter(left, value) && self.filter(right, value)
+            }
+            Expr::BinaryOp { left, op: BinaryOperator::Or, right } => {
+                // Either side alone keeps a subset of the rows, so what it proves holds for both.
+                let sides = [left, right].into_iter().filter_map(|side| {
+                    let mut kept =
+                        Self { rows: self.rows.clone(), proofs: self.proofs.clone(), ..Self::default() };
+                    kept.filter(side, value).then_some(kept)
+                });
+                let Some(best) = sides.max_by_key(|kept| kept.all_proofs().len()) else { return false };
+                (self.rows, self.proofs) = (best.rows, best.proofs);
+                true
+            }
+            Expr::IsNotNull(operand) => {
+                let Value::Column(table, name) = value(operand) else { return false };
+                if let Some(rows) = &mut self.rows {
+                    rows.not_null.push(name.clone());
+                }
+                self.proofs.retain_mut(|proof| match proof {
+                    Proof::Orphans { child, not_null, .. } if *child == table => {
+                        not_null.push(name.clone());
+                        true
+                    }
+                    _ => false,
+                });
+                true
+            }
+            Expr::BinaryOp { left, op, right } => match (number(left), number(right)) {
+                (Some(a), Some(b)) => holds(op, a, b),
+                (None, Some(bound)) => self.filter_window(value(left), &|n| holds(op, n, bound)),
+                (Some(bound), None) => self.filter_window(value(right), &|n| holds(op, bound, n)),
+                (None, None) => false,
+            },
+            _ => false,
+        }
+    }
+
+    fn filter_window(&mut self, value: Value, passes: &dyn Fn(f64) -> bool) -> bool {
+        self.proofs.clear();
+        let Some(rows) = &mut self.rows else { return false };
+        let (partition, keeps_evidence) = match value {
+            // No number but 1 can fail for 1 and pass for both 2 and infinity.
+            Value::Copies(partition) => (partition, !passes(1.0) && passes(2.0) && passes(f64::INFINITY)),
+            // Every duplicated key has a first and a second row, but two orderings need not agree on them.
+            Value::Position(partition) => (
+                partition,
+                !std::mem::replace(&mut rows.has_position_filter, true) && (passes(1.0) || passes(2.0)),
+            ),
+            _ => return false,
+        };
+        rows.is_thinned = true;
+        rows.only_duplicates |= !passes(1.0);
+        keeps_evidence && same_names(rows.partition.get_or_insert_with(|| partition.clone()), &partition)
+    }
+}
+
+fn declares(table: &Node, column: &str) -> bool {
+    crate::keys::column_names(table).iter().any(|name| same_name(name, column))
+}
+
+pub fn number(expression: &Expr) -> Option<f64> {
+    match expression {
+        Expr::Nested(inner) => number(inner),
+        Expr::Value(literal) => {
+            if let Literal::Number(digits, _) = &literal.value {
+                digits.parse().ok()
+            } else {
+                None
+            }
+        }
+        _ => None,
+    }
+}
+
+fn holds(operator: &BinaryOperator, a: f64, b: f64) -> bool {
+    match operator {
+        BinaryOperator::Gt => a > b,
+        BinaryOperator::GtEq => a >= b,
+        BinaryOperator::Lt => a < b,
+        BinaryOperator::LtEq => a <= b,
+        BinaryOperator::Eq => a == b,
+        BinaryOperator::NotEq => a != b,
+        _ => false,
+    }
+}

@@ -1,0 +1,112 @@
+//! Writes all files or none.
+//!
+//! Each new text is first written and flushed beside its target, and each old file gets a second
+//! name. Only then are they swapped, by renames, which need no space and can be undone.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rayon::prelude::*;
+use tempfile::{Builder, TempPath};
+
+use super::Change;
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Dropping it removes its temporary files.
+struct Staged<'a> {
+    change: &'a Change,
+    new: Option<TempPath>,
+    backup: Option<TempPath>,
+}
+
+pub fn write(changes: &[Change]) -> Result<()> {
+    // A signal from here on only sets the flag, so the process ends in one state or the other.
+    _ = ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed));
+    let mut created = Vec::new();
+    let result = create_folders(changes, &mut created)
+        .and_then(|()| changes.par_iter().map(stage).collect())
+        .and_then(swap);
+    // Removing a folder fails unless it is empty.
+    let emptied =
+        changes.iter().filter(|change| change.new.is_none()).filter_map(|change| change.path.parent());
+    let emptied = emptied.filter(|folder| folder.ends_with(crate::generated::FOLDER));
+    for folder in created.iter().rev().map(PathBuf::as_path).chain(emptied) {
+        _ = fs::remove_dir(folder);
+    }
+    result.map_err(|cause| anyhow!("{cause:#}\nNo file was changed."))
+}
+
+fn create_folders(changes: &[Change], created: &mut Vec<PathBuf>) -> Result<()> {
+    for change in changes.iter().filter(|change| change.old.is_none()) {
+        let missing: Vec<_> = change.path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
+        for folder in missing.into_iter().rev() {
+            fs::create_dir(folder)
+                .with_context(|| format!("cannot create the folder for {}", change.shown))?;
+            created.push(folder.to_owned());
+        }
+    }
+    Ok(())
+}
+
+fn stage(change: &Change) -> Result<Staged<'_>> {
+    ensure!(!INTERRUPTED.load(Ordering::Relaxed), "interrupted");
+    let Change { path, shown, old, new } = change;
+    let metadata =
+        old.map(|_| fs::metadata(path)).transpose().with_context(|| format!("cannot read {shown}"))?;
+    if metadata.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
+        bail!("{shown} is read-only: make it writable, and run the command again");
+    }
+    if fs::read(path).ok().as_deref() != old.map(str::as_bytes) {
+        bail!("{shown} changed while dbt-rely-fix was running: run the command again");
+    }
+    let prepare = || {
+        let (mut builder, folder) = (Builder::new(), path.parent().unwrap_or(Path::new(".")));
+        builder.prefix(".dbt-rely-fix-");
+        let second_name = |name: &Path| fs::hard_link(path, name).or_else(|_| fs::copy(path, name).map(drop));
+        let backup =
+            old.map(|_| builder.make_in(folder, second_name)).transpose()?.map(|file| file.into_temp_path());
+        let new = new.as_ref().map(|text| {
+            let mut file = builder.make_in(folder, |name| fs::File::create_new(name))?;
+            if let Some(metadata) = &metadata {
+                keep_owner(file.as_file(), metadata);
+                file.as_file().set_permissions(metadata.permissions())?;
+            }
+            file.as_file_mut().write_all(text.as_bytes())?;
+            file.as_file().sync_data().map(|()| file.into_temp_path())
+        });
+        std::io::Result::Ok(Staged { change, new: new.transpose()?, backup })
+    };
+    prepare().with_context(|| format!("cannot write {shown}"))
+}
+
+/// Only a privileged user can give a file away, and only such a user needs to.
+#[cfg(unix)]
+fn keep_owner(file: &fs::File, metadata: &fs::Metadata) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    _ = fchown(file, Some(metadata.uid()), Some(metadata.gid()));
+}
+
+#[cfg(not(unix))]
+fn keep_owner(_: &fs::File, _: &fs::Metadata) {}
+
+fn swap(mut staged: Vec<Staged>) -> Result<()> {
+    ensure!(!INTERRUPTED.load(Ordering::Relaxed), "interrupted");
+    let put = |file: Option<TempPath>, path: &Path| match file {
+        Some(file) => file.persist(path).map_err(|failed| failed.error),
+        None => fs::remove_file(path),
+    };
+    for done in 0..staged.len() {
+        let change = staged[done].change;
+        if let Err(cause) = put(staged[done].new.take(), &change.path) {
+            for undone in &mut staged[..done] {
+                _ = put(undone.backup.take(), &undone.change.path);
+            }
+            return Err(cause).with_context(|| format!("cannot replace {}", change.shown));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Compares SQL and Python files with their text in the manifest.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{Change, OwnOutput};
+use crate::generated::{FOLDER, Stamp, line};
+use crate::jinja::tags;
+use crate::manifest::{Macro, Manifest, Node, clean_path};
+use crate::project::{File, Package, Project, Role, join};
+use crate::text::{self, normalized};
+
+/// What the manifest took from one file.
+#[derive(Default)]
+struct Parsed {
+    nodes: Vec<&'static Node>,
+    macros: Vec<&'static Macro>,
+}
+
+/// A package that is not installed cannot have been edited, so the manifest is trusted for it.
+pub fn changes(manifest: &'static Manifest, project: &Project, own_output: OwnOutput) -> Vec<Change> {
+    project.all_packages().flat_map(|package| package_changes(manifest, package, own_output)).collect()
+}
+
+fn package_changes(manifest: &'static Manifest, package: &Package, own_output: OwnOutput) -> Vec<Change> {
+    let mut parsed = FxHashMap::<Cow<str>, Parsed>::default();
+    let mut on_run = Vec::new();
+    for node in manifest
+        .nodes
+        .iter()
+        .chain(&manifest.disabled)
+        .filter(|node| node.package_name == package.name.as_str())
+    {
+        match node.resource_type.0 {
+            "operation" => on_run.push(node),
+            "model" | "seed" | "snapshot" | "test" if !node.is_generic_test() => {
+                parsed.entry(node.path()).or_default().nodes.push(node)
+            }
+            _ => {}
+        }
+    }
+    for found in manifest.macros.iter().filter(|found| found.package_name == package.name.as_str()) {
+        parsed.entry(clean_path(found.original_file_path.0)).or_default().macros.push(found);
+    }
+    let ignores_own = own_output == OwnOutput::Ignored;
+    let compare = |file: &File| {
+        let known = parsed.get(file.name.as_str());
+        let is_ours = ignores_own && Stamp::read(file.text).is_some();
+        let what = if known.is_some() { "edited" } else { "new" };
+        (!is_ours && !matches(file, known.unwrap_or(&Parsed::default()), ignores_own))
+            .then(|| (file.shown.clone(), what.to_owned()))
+    };
+    let mut changes: Vec<_> = package.files.par_iter().filter_map(|(_, file)| compare(file)).collect();
+    for name in parsed.keys().filter(|name| !package.files.contains_key(&***name)) {
+        if !(ignores_own && name.contains(FOLDER)) {
+            changes.push((join(&package.shown, name), "deleted, or no longer read by dbt".to_owned()));
+        }
+    }
+    if !has_same_operations(package, &on_run) {
+        changes.push((
+            package.project_file.shown.clone(),
+            "`on-run-start` or `on-run-end` has changed".to_owned(),
+        ));
+    }
+    changes
+}
+
+fn matches(file: &File, parsed: &Parsed, ignores_own: bool) -> bool {
+    let same = |written: &str, parsed: &str| match ignores_own {
+        true => normalized(&line::removed(written)) == normalized(&line::removed(parsed)),
+        false => normalized(written) == normalized(parsed),
+    };
+    let blocks = |keywords: &'static [&str]| {
+        tags::blocks(file.text).into_iter().filter(|block| keywords.contains(&block.keyword))
+    };
+    match file.role {
+        Role::Yaml => true,
+        Role::Seed => !parsed.nodes.is_empty(),
+        Role::Node => match parsed.nodes.first() {
+            Some(node) => same(file.text, &node.raw_code.text()) || has_checksum(file, node),
+            None => normalized(file.text).is_empty(),
+        },
+        Role::Snapshots => {
+            let is_parsed = |block: &tags::Block| {
+                let mut named = parsed.nodes.iter().filter(|node| node.name == block.name);
+                named.any(|node| {
+                    [&block.inside, &block.span]
+                        .iter()
+                        .any(|&part| same(&file.text[part.clone()], &node.raw_code.text()))
+                })
+            };
+            blocks(&["snapshot"]).try_fold(0, |count, block| is_parsed(&block).then_some(count + 1))
+                == Some(parsed.nodes.len())
+        }
+        Role::Macros => {
+            let texts: Vec<_> = parsed.macros.iter().map(|found| found.macro_sql.text()).collect();
+            let texts: rustc_hash::FxHashSet<_> = texts.iter().map(|text| normalized(text)).collect();
+            let is_parsed = |block: tags::Block| texts.contains(&normalized(&file.text[block.span]));
+            blocks(&["macro", "test", "materialization"])
+                .try_fold(0, |count, block| is_parsed(block).then_some(count + 1))
+                == Some(parsed.macros.len())
+        }
+    }
+}
+
+/// Early dbt 2.0 builds leave the text out of the manifest.
+fn has_checksum(file: &File, node: &Node) -> bool {
+    let collapsed = || file.text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let texts = || [file.text.to_owned(), file.text.trim().to_owned(), collapsed()];
+    node.raw_code.text() == "--placeholder--"
+        && texts().iter().any(|text| node.json.get("checksum").get("checksum").text() == text::sha256(text))
+}
+
+fn has_same_operations(package: &Package, parsed: &[&Node]) -> bool {
+    let written =
+        ["on-run-start", "on-run-end"].into_iter().flat_map(|key| package.settings.get(key).items());
+    let written: Vec<_> = written.map(|hook| normalized(hook.text())).collect();
+    written.len() == parsed.len()
+        && parsed.iter().all(|node| written.contains(&normalized(&node.raw_code.text())))
+}

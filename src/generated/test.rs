@@ -1,0 +1,118 @@
+//! Our singular test for one key. It needs no dispatch and no YAML, and pins its own severity.
+
+use std::sync::LazyLock;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{Environment, context};
+
+use super::{PREFIX, Stamp};
+use crate::jinja::literal::{self, Call};
+use crate::jinja::tags::tags;
+use crate::keys::Key;
+use crate::manifest::Node;
+use crate::workspace::Workspace;
+use crate::{sql, text};
+
+pub const DUPLICATES: &str = "rely_fix_duplicate_keys";
+pub const ORPHANS: &str = "rely_fix_orphans";
+
+/// Readable, and made unique by a hash of what the key promises.
+pub fn file_name(key: &Key) -> String {
+    let words = format!("{}_{}", key.node.label(), key.columns.join("_")).to_lowercase();
+    let words: String =
+        words.chars().take(80).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    let kind = if key.is_foreign() { "orphans" } else { "unique" };
+    format!("rely_{kind}_{words}_{}.sql", &text::sha256(&key.identity())[..8])
+}
+
+/// Why dbt would not accept our test for this key, if it would not.
+pub fn obstacle(workspace: &Workspace, key: &Key) -> Option<&'static str> {
+    let is_closed = |node: &Node| {
+        let package = workspace.project.and_then(|project| project.package(&node.package_name));
+        let is_restricted =
+            package.is_some_and(|package| package.settings.get("restrict-access").to_json() == true);
+        is_restricted
+            && node.package_name != workspace.namespace.root.as_str()
+            && matches!(&*node.json.get("access").text(), "private" | "protected")
+    };
+    let groups: Vec<_> = tables(key).filter_map(private_group).collect();
+    if key.parent.as_ref().is_some_and(|parent| parent.node.is_none() && parent.is_computed) {
+        Some("the parent's name comes from Jinja and is no model or source, so add it as a source")
+    } else if tables(key).any(is_closed) {
+        Some("its package restricts access to the model, so the test belongs in that package")
+    } else if groups.windows(2).any(|pair| pair[0] != pair[1]) {
+        Some("the two models are private to different groups, so no test may read both")
+    } else {
+        None
+    }
+}
+
+pub fn body(key: &Key, root: &str) -> String {
+    static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
+        let mut syntax = SyntaxConfig::builder();
+        syntax.block_delimiters("<%", "%>").variable_delimiters("<<", ">>").comment_delimiters("<#", "#>");
+        let mut templates = Environment::new();
+        templates
+            .set_syntax(syntax.keep_trailing_newline(true).build().expect("the delimiters are distinct"));
+        templates
+            .add_template("test", include_str!("../../templates/test.sql"))
+            .expect("the template is valid");
+        templates
+    });
+    let parent = key.parent.as_ref();
+    let named = |name: &[String]| {
+        let implied = key.node.relation().into_iter().take(3usize.saturating_sub(name.len()));
+        match name.len() {
+            3.. => literal::string(&sql::quoted_name(name)),
+            // The parts left out are the child's, whichever target it is built in.
+            _ => {
+                let part =
+                    |(field, _)| format!("adapter.quote({}.{field}) ~ '.' ~ ", reference(key.node, root));
+                ["database", "schema"].into_iter().zip(implied).map(part).collect::<String>()
+                    + &literal::string(&sql::quoted_name(name))
+            }
+        }
+    };
+    let values = context! {
+        relation => reference(key.node, root),
+        columns => literal::list(&key.columns),
+        parent => parent.map(|parent| parent.node.map_or_else(|| named(&parent.name), |node| reference(node, root))),
+        parent_columns => parent.map(|parent| literal::list(&parent.columns)),
+        group => tables(key).find_map(private_group).map(|group| literal::string(&group)),
+    };
+    TEMPLATES
+        .get_template("test")
+        .and_then(|template| template.render(values))
+        .expect("the template takes any text")
+}
+
+/// The macro call in a test of ours that nobody edited.
+pub fn call(code: &str) -> Option<Call> {
+    let stamp = Stamp::read(code).filter(Stamp::is_intact)?;
+    Call::parse(tags(stamp.body).find(|tag| tag.body.starts_with(PREFIX))?.body)
+}
+
+fn tables(key: &Key) -> impl Iterator<Item = &'static Node> {
+    [key.node].into_iter().chain(key.parent.as_ref().and_then(|parent| parent.node))
+}
+
+/// Only a member of its group may `ref` a private model.
+fn private_group(node: &Node) -> Option<String> {
+    let is_private = node.json.0.contains("\"private\"") && node.json.get("access").text() == "private";
+    is_private.then(|| node.json.get("group").or(node.config("group")).text().into_owned())
+}
+
+fn reference(node: &Node, root: &str) -> String {
+    let name = literal::string(&node.name);
+    if node.is_source() {
+        return format!("source({}, {name})", literal::string(&node.source_name));
+    }
+    let package =
+        if node.package_name == root { String::new() } else { literal::string(&node.package_name) + ", " };
+    let version = if node.version.is_empty() {
+        String::new()
+    } else {
+        format!(", v={}", literal::string(&node.version))
+    };
+    format!("ref({package}{name}{version})")
+}

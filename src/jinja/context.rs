@@ -1,0 +1,269 @@
+//! The names that dbt gives a template, as far as a manifest can supply them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use minijinja::value::{Enumerator, Object, Serde};
+use minijinja::{Error, State, Value};
+
+use super::render::{Run, UNKNOWN, failure};
+use crate::manifest::{Json, Macro, Node};
+use crate::sql;
+
+/// Names whose values exist only while dbt runs.
+const RUN_TIME: &[&str] = &[
+    "api",
+    "builtins",
+    "compiled_code",
+    "context",
+    "database_schemas",
+    "dbt_version",
+    "flags",
+    "fromjson",
+    "fromyaml",
+    "graph",
+    "invocation_args_dict",
+    "invocation_id",
+    "load_relation",
+    "load_result",
+    "local_md5",
+    "modules",
+    "results",
+    "run_started_at",
+    "schemas",
+    "selected_resources",
+    "sql",
+    "tojson",
+    "toyaml",
+];
+
+pub fn context(run: &Arc<Run>) -> Value {
+    Thing::Context.value(run)
+}
+
+#[derive(Clone, Debug)]
+enum Thing {
+    Context,
+    Function(String),
+    Macro(&'static Macro),
+    Package(String),
+    Relation(&'static Node),
+    Model,
+    Adapter,
+    Config,
+    Target,
+    /// A run-time value. All that is derived from it is one too.
+    Opaque,
+}
+
+struct Bound(Thing, Arc<Run>);
+
+impl fmt::Debug for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Thing {
+    fn value(self, run: &Arc<Run>) -> Value {
+        Value::from_object(Bound(self, run.clone()))
+    }
+}
+
+fn json(value: Json) -> Value {
+    Serde(value.value()).into()
+}
+
+/// An argument by position or by name.
+fn argument(arguments: &[Value], position: usize, name: &str) -> Option<Value> {
+    let named = arguments.last().filter(|last| last.is_kwargs()).and_then(|named| named.get_attr(name).ok());
+    let positional = arguments.get(position).filter(|value| !value.is_kwargs()).cloned();
+    positional.or(named).filter(|value| !value.is_undefined())
+}
+
+fn text(arguments: &[Value], position: usize, name: &str) -> Option<String> {
+    argument(arguments, position, name).filter(|value| !value.is_none()).map(|value| value.to_string())
+}
+
+impl Bound {
+    fn global(&self, name: &str) -> Option<Value> {
+        let Self(_, run) = self;
+        let namespace = run.renderer.namespace;
+        let found = namespace.bare(name, &run.node.package_name);
+        let thing = match (name, found) {
+            ("execute", _) => return Some(true.into()),
+            ("database" | "schema", _) => return Some(json(run.node.json.get(name))),
+            ("project_name", _) => return Some(namespace.root.as_str().into()),
+            ("model", _) => Thing::Model,
+            ("this", _) => Thing::Relation(run.node),
+            ("adapter", _) => Thing::Adapter,
+            ("config", _) => Thing::Config,
+            ("target", _) => Thing::Target,
+            (_, Some(own)) if !namespace.manifest.is_internal(&own.package_name) => Thing::Macro(own),
+            (
+                "ref"
+                | "source"
+                | "var"
+                | "env_var"
+                | "return"
+                | "log"
+                | "print"
+                | "render"
+                | "run_query"
+                | "statement"
+                | "is_incremental"
+                | "get_where_subquery"
+                | "should_store_failures",
+                _,
+            ) => Thing::Function(name.to_owned()),
+            ("exceptions", _) => Thing::Package(name.to_owned()),
+            _ if RUN_TIME.contains(&name) => Thing::Opaque,
+            _ if namespace.has_package(name) => Thing::Package(name.to_owned()),
+            _ => Thing::Macro(found?),
+        };
+        Some(thing.value(run))
+    }
+
+    fn function(&self, name: &str, state: &mut State, arguments: &[Value]) -> Result<Value, Error> {
+        let Self(_, run) = self;
+        let first = text(arguments, 0, "name").unwrap_or_default();
+        Ok(match name {
+            "ref" | "source" => Thing::Relation(self.referenced(name, arguments)?).value(run),
+            "var" | "env_var" => {
+                let vars = &run.renderer.vars;
+                let set =
+                    vars[run.node.package_name.0].get(&first).or(vars.get(&first)).filter(|_| name == "var");
+                let default = set.map(|value| Serde(value).into()).or(argument(arguments, 1, "default"));
+                run.input(format!("{name}:{first}"), default.unwrap_or(UNKNOWN.into()))
+            }
+            "is_incremental" | "should_store_failures" => run.input(name.to_owned(), false.into()),
+            "return" => {
+                run.trace().returned = Some(arguments.first().cloned().unwrap_or_default());
+                return Err(failure("`return` outside a macro"));
+            }
+            "render" => run.render(&first)?.into(),
+            "get_where_subquery" => arguments.first().cloned().unwrap_or_default(),
+            "run_query" => self.send(text(arguments, 0, "sql").unwrap_or_default()),
+            "statement" => {
+                let body = argument(arguments, usize::MAX, "caller").unwrap_or_default().call(state, &[])?;
+                self.send(body.to_string());
+                "".into()
+            }
+            _ => "".into(),
+        })
+    }
+
+    fn send(&self, statement: String) -> Value {
+        self.1.trace().rendered.statements.push(statement);
+        Thing::Opaque.value(&self.1)
+    }
+
+    fn referenced(&self, function: &str, arguments: &[Value]) -> Result<&'static Node, Error> {
+        let names: Vec<_> = arguments.iter().filter_map(Value::as_str).collect();
+        let version = text(arguments, usize::MAX, "v").or(text(arguments, usize::MAX, "version"));
+        let found =
+            self.1.renderer.namespace.manifest.referenced(function, &names, version.as_deref(), self.1.node);
+        found.ok_or_else(|| failure(format!("{function}({}) is not in the manifest", names.join(", "))))
+    }
+
+    fn opaque(&self) -> Value {
+        self.1.input("warehouse".to_owned(), false.into())
+    }
+}
+
+impl Object for Bound {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let Self(thing, run) = &**self;
+        Some(match (thing, key.as_str().unwrap_or_default()) {
+            (Thing::Context, name) => return self.global(name),
+            (Thing::Package(package), name) => {
+                Thing::Macro(run.renderer.namespace.qualified(package, name)?).value(run)
+            }
+            (Thing::Model, name) => json(Some(run.node.json.get(name)).filter(|field| !field.0.is_empty())?),
+            (Thing::Relation(node), "database" | "catalog") => node.relation()[0].into(),
+            (Thing::Relation(node), "schema") => node.relation()[1].into(),
+            (Thing::Relation(node), "identifier" | "name" | "table") => node.relation()[2].into(),
+            (Thing::Target, "type") => "databricks".into(),
+            (Thing::Target, name) => {
+                let default = match name {
+                    "database" | "catalog" => run.node.database.0,
+                    "schema" => run.node.schema.0,
+                    _ => UNKNOWN,
+                };
+                run.input(format!("target.{name}"), default.into())
+            }
+            _ => {
+                self.opaque();
+                Thing::Opaque.value(run)
+            }
+        })
+    }
+
+    fn call(self: &Arc<Self>, state: &mut State, arguments: &[Value]) -> Result<Value, Error> {
+        match &self.0 {
+            Thing::Macro(found) => self.1.call(found, arguments),
+            Thing::Function(name) => self.function(name, state, arguments),
+            Thing::Config => Ok("".into()),
+            _ => Ok(self.get_value(&Value::UNDEFINED).unwrap_or_default()),
+        }
+    }
+
+    fn call_method(
+        self: &Arc<Self>,
+        state: &mut State,
+        method: &str,
+        arguments: &[Value],
+    ) -> Result<Value, Error> {
+        let Self(thing, run) = &**self;
+        let first = text(arguments, 0, "macro_name").unwrap_or_default();
+        let or_default = |value: Json| match value.0 {
+            "" => argument(arguments, 1, "default").unwrap_or(().into()),
+            _ => json(value),
+        };
+        Ok(match (thing, method) {
+            (Thing::Adapter, "dispatch") => {
+                let namespace = text(arguments, 1, "macro_namespace");
+                let found =
+                    run.renderer.namespace.dispatch(&first, namespace.as_deref(), &run.node.package_name);
+                Thing::Macro(found.ok_or_else(|| failure(format!("nothing implements `{first}`")))?)
+                    .value(run)
+            }
+            (Thing::Adapter, "quote") => format!("`{first}`").into(),
+            (Thing::Adapter, "type") => "databricks".into(),
+            (Thing::Adapter, "execute") => self.send(text(arguments, 0, "sql").unwrap_or_default()),
+            (Thing::Config, "get" | "require") => or_default(run.node.config(&first)),
+            (Thing::Config, "meta_get" | "meta_require") => or_default(run.node.meta(&first)),
+            (Thing::Model, "get") => or_default(run.node.json.get(&first)),
+            (Thing::Target, "get") => self.get_value(&first.into()).unwrap_or_default(),
+            (Thing::Relation(node), "render") => sql::quoted_name(&node.relation()).into(),
+            (Thing::Package(name), "warn") if name == "exceptions" => "".into(),
+            _ => {
+                let member = self.get_value(&method.into());
+                member.ok_or_else(|| failure(format!("it calls `{method}`")))?.call(state, arguments)?
+            }
+        })
+    }
+
+    fn is_true(self: &Arc<Self>) -> bool {
+        !matches!(self.0, Thing::Opaque) || self.opaque().is_true()
+    }
+
+    fn enumerator_len(self: &Arc<Self>) -> Option<usize> {
+        Some(self.is_true().into())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        self.opaque();
+        self.1.trace().rendered.failure =
+            Some("it loops over values that exist only while dbt runs".to_owned());
+        Enumerator::Empty
+    }
+
+    fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Thing::Relation(node) = self.0 {
+            return f.write_str(&sql::quoted_name(&node.relation()));
+        }
+        self.opaque();
+        f.write_str(UNKNOWN)
+    }
+}

@@ -1,0 +1,73 @@
+//! Writes users' text as Jinja literals, and reads calls whose arguments are literals.
+
+use minijinja::machinery::ast::{CallArg, Expr};
+use minijinja::machinery::parse_expr;
+use serde_json::{Map, Value};
+
+/// A single-quoted string. Whatever could mean something to Jinja or YAML is escaped, so the
+/// literal may itself stand inside a double-quoted string of either.
+pub fn string(text: &str) -> String {
+    let escaped = text.chars().map(|c| match c {
+        _ if c.is_alphanumeric() || c > '\u{ffff}' || "_ .-`$".contains(c) => c.to_string(),
+        _ => format!("\\u{:04x}", u32::from(c)),
+    });
+    format!("'{}'", escaped.collect::<String>())
+}
+
+pub fn list<S: AsRef<str>>(texts: &[S]) -> String {
+    format!("[{}]", texts.iter().map(|text| string(text.as_ref())).collect::<Vec<_>>().join(", "))
+}
+
+/// Text made of the literals above as a double-quoted string, which reads the same in Jinja and YAML.
+pub fn nested(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\"))
+}
+
+pub fn unquote(literal: &str) -> Option<String> {
+    if !literal.contains('\\') {
+        return literal[1..].strip_suffix(&literal[..1]).map(str::to_owned);
+    }
+    value(&parse_expr(literal).ok()?).as_str().map(str::to_owned)
+}
+
+/// A call of a plain name. An argument that is no literal is null, except that a call stands as
+/// `{"call": name, "positional": [..], "named": {..}}`.
+#[derive(Debug, Default, serde::Deserialize)]
+pub struct Call {
+    #[serde(rename = "call")]
+    pub name: String,
+    pub positional: Vec<Value>,
+    pub named: Map<String, Value>,
+}
+
+impl Call {
+    pub fn parse(expression: &str) -> Option<Self> {
+        // The parser limits nesting, but a long chain of operators nests without it.
+        const LONGEST: usize = 1 << 16;
+        Self::from_value(value(&parse_expr(Some(expression).filter(|e| e.len() < LONGEST)?).ok()?))
+    }
+
+    pub fn from_value(value: Value) -> Option<Self> {
+        value.is_object().then(|| serde_json::from_value(value).ok())?
+    }
+}
+
+fn value(expression: &Expr) -> Value {
+    match expression {
+        Expr::Const(constant) => serde_json::to_value(&constant.value).unwrap_or_default(),
+        Expr::List(list) => list.items.iter().map(value).collect(),
+        Expr::Call(call) => {
+            let Expr::Var(name) = &call.expr else { return Value::Null };
+            let (mut positional, mut named) = (Vec::new(), Map::new());
+            for argument in &call.args {
+                match argument {
+                    CallArg::Pos(argument) => positional.push(value(argument)),
+                    CallArg::Kwarg(key, argument) => _ = named.insert((*key).to_owned(), value(argument)),
+                    _ => return Value::Null,
+                }
+            }
+            serde_json::json!({"call": name.id, "positional": positional, "named": named})
+        }
+        _ => Value::Null,
+    }
+}

@@ -1,0 +1,17 @@
+//! dbt's Jinja: where its tags are, which macro a name means, and what a template renders to.
+
+mod context;
+pub mod literal;
+mod mutable;
+mod namespace;
+mod render;
+pub mod tags;
+mod translate;
+
+pub use namespace::{Namespace, SearchOrders};
+pub use render::{Assumptions, Rendered, Renderer, UNKNOWN};
+pub use translate::parameters;
+
+pub fn is_template(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%") || text.contains("{#")
+}

@@ -1,0 +1,101 @@
+//! Which macro a name means, as dbt resolves it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::literal;
+use super::tags::{Token, tags};
+use crate::manifest::{Macro, Manifest};
+
+const PREFIXES: [&str; 3] = ["databricks", "spark", "default"];
+const INTERNAL: [&str; 3] = ["dbt_databricks", "dbt_spark", "dbt"];
+
+/// The `dispatch` setting: for a macro namespace, the packages to search.
+pub type SearchOrders = FxHashMap<String, Vec<String>>;
+
+pub struct Namespace {
+    pub manifest: &'static Manifest,
+    pub root: String,
+    search_orders: SearchOrders,
+    packages: FxHashMap<&'static str, FxHashMap<&'static str, &'static Macro>>,
+}
+
+impl Namespace {
+    pub fn new(manifest: &'static Manifest, root: String, search_orders: SearchOrders) -> Self {
+        let mut packages = FxHashMap::<_, FxHashMap<_, _>>::default();
+        for found in &manifest.macros {
+            packages.entry(found.package_name.0).or_default().insert(found.name.0, found);
+        }
+        Self { manifest, root, search_orders, packages }
+    }
+
+    pub fn has_package(&self, package: &str) -> bool {
+        self.packages.contains_key(package)
+    }
+
+    /// `package.name`. The adapter's macros count as `dbt`'s.
+    pub fn qualified(&self, package: &str, name: &str) -> Option<&'static Macro> {
+        let packages: &[&str] = if package == "dbt" { &INTERNAL } else { &[package] };
+        packages.iter().find_map(|package| self.packages.get(package)?.get(name).copied())
+    }
+
+    /// A bare name, as a node of the package `from` sees it.
+    pub fn bare(&self, name: &str, from: &str) -> Option<&'static Macro> {
+        [from, &self.root, "dbt"].into_iter().find_map(|package| self.qualified(package, name))
+    }
+
+    /// `adapter.dispatch(name, namespace)`. Package order outranks the adapter prefix.
+    pub fn dispatch(&self, name: &str, namespace: Option<&str>, from: &str) -> Option<&'static Macro> {
+        match namespace.map(|namespace| self.search_order(namespace)).filter(|order| !order.is_empty()) {
+            Some(order) => order.into_iter().find_map(|package| self.implementation(package, name)),
+            None => PREFIXES.iter().find_map(|prefix| self.bare(&format!("{prefix}__{name}"), from)),
+        }
+    }
+
+    /// The package's best implementation of a dispatched macro.
+    pub fn implementation(&self, package: &str, name: &str) -> Option<&'static Macro> {
+        PREFIXES.iter().find_map(|prefix| self.qualified(package, &format!("{prefix}__{name}")))
+    }
+
+    pub fn search_order<'a>(&'a self, namespace: &'a str) -> Vec<&'a str> {
+        match self.search_orders.get(namespace) {
+            Some(order) if !order.is_empty() => order.iter().map(String::as_str).collect(),
+            _ if namespace == self.root || self.has_package(namespace) => vec![&self.root, namespace],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The project's and packages' macros that a template can call, however indirectly.
+    pub fn reachable(&self, template: &str, from: &str) -> Vec<&'static Macro> {
+        let mut seen = FxHashSet::default();
+        let (mut reached, mut pending) = (Vec::new(), self.named_in(template, from));
+        while let Some(next) = pending.pop() {
+            if !self.manifest.is_internal(&next.package_name) && seen.insert(next.id.0) {
+                pending.append(&mut self.named_in(&next.macro_sql.text(), from));
+                reached.push(next);
+            }
+        }
+        reached
+    }
+
+    fn named_in(&self, template: &str, from: &str) -> Vec<&'static Macro> {
+        use Token::{Name, String, Symbol};
+        let mut named = Vec::new();
+        for tag in tags(template) {
+            let tokens: Vec<_> = tag.tokens().collect();
+            named.extend((0..tokens.len()).filter_map(|at| match tokens[at..] {
+                [Name("dispatch"), Symbol('('), ..] => {
+                    let arguments = tokens[at..].iter().take_while(|token| **token != Symbol(')'));
+                    let mut strings = arguments.filter_map(|token| match token {
+                        String(text) => literal::unquote(text),
+                        _ => None,
+                    });
+                    self.dispatch(&strings.next()?, strings.next().as_deref(), from)
+                }
+                [Name(package), Symbol('.'), Name(name), ..] => self.qualified(package, name),
+                [Name(name), ..] if at == 0 || tokens[at - 1] != Symbol('.') => self.bare(name, from),
+                _ => None,
+            }));
+        }
+        named
+    }
+}

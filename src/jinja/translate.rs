@@ -1,0 +1,57 @@
+//! Rewrites dbt's dialect of Jinja into minijinja's.
+
+use super::tags::{self, Kind, Tag, Token};
+
+/// The name under which a translated macro is defined. Its own name then goes through the
+/// context like any other, which keeps recursion within the limits.
+pub const ENTRY: &str = "__entry";
+
+/// Bounds how deep a chain of operators can nest.
+const SIZE_LIMIT: usize = 256 << 10;
+
+pub fn translate(template: &str, is_macro: bool) -> Result<String, minijinja::Error> {
+    if template.len() > SIZE_LIMIT {
+        return Err(super::render::failure(format!("its Jinja is over {} KiB", SIZE_LIMIT >> 10)));
+    }
+    let mutates = [".append(", ".extend(", ".update("].iter().any(|call| template.contains(call));
+    Ok(tags::replace(template, |tag| {
+        let original = &template[tag.span.clone()];
+        if tag.kind != Kind::Statement {
+            return original.to_owned();
+        }
+        let open = if original.starts_with("{%-") { "{%-" } else { "{%" };
+        let close = if original.ends_with("-%}") { "-%}" } else { "%}" };
+        let body = tag.body.trim_end_matches(':');
+        let rest = body.get(tag.keyword().len()..).unwrap_or_default();
+        let statement = match (tag.keyword(), rest.split_once('=')) {
+            ("macro" | "test", _) if is_macro && tag.depth == 0 => {
+                let signature = &rest[rest.find('(').unwrap_or(rest.len())..];
+                let thaw = |name| format!(" %}}{{% set {name} = {name} | mutable");
+                let thawed: String = parameters(tag).into_iter().filter(|_| mutates).map(thaw).collect();
+                format!("macro {ENTRY}{signature}{thawed}")
+            }
+            ("endtest", _) => "endmacro".to_owned(),
+            ("do", _) => format!("set _ = {rest}"),
+            ("set", Some((name, value))) if mutates && tag.depth == tag.depth_after => {
+                format!("set {name} = ({value}) | mutable")
+            }
+            _ => body.to_owned(),
+        };
+        format!("{open} {statement} {close}")
+    }))
+}
+
+/// The parameter names in a macro's opening tag.
+pub fn parameters<'a>(tag: &Tag<'a>) -> Vec<&'a str> {
+    let (mut names, mut depth, mut previous) = (Vec::new(), 0, Token::Symbol(' '));
+    for token in tag.tokens() {
+        match (previous, token) {
+            (_, Token::Symbol('(' | '[' | '{')) => depth += 1,
+            (_, Token::Symbol(')' | ']' | '}')) => depth -= 1,
+            (Token::Symbol('(' | ','), Token::Name(name)) if depth == 1 => names.push(name),
+            _ => {}
+        }
+        previous = token;
+    }
+    names
+}

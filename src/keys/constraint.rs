@@ -1,0 +1,178 @@
+//! A dbt constraint, read the same way from the manifest and from the YAML.
+
+use serde_json::Value;
+
+use super::{Kind, ddl};
+use crate::jinja::is_template;
+use crate::jinja::tags::{self, Tag};
+use crate::manifest::{Json, Node};
+use crate::project::compare::same_text;
+use crate::project::yaml::Yaml;
+use crate::project::{File, Location};
+use crate::sql;
+use crate::text::has_rely_letters;
+use crate::workspace::Workspace;
+
+#[derive(Debug)]
+pub struct Constraint {
+    pub kind: String,
+    pub expression: String,
+    /// For a constraint on a column, that column.
+    pub columns: Vec<String>,
+    pub to: String,
+    pub to_columns: Vec<String>,
+    /// `rely: true`, which dbt drops today.
+    pub rely_flag: bool,
+    /// Written under `meta`, the adapter's form from before contracts.
+    pub is_legacy: bool,
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn texts(value: &Value) -> Vec<String> {
+    value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .map(|item| item.as_str().map_or_else(|| item.to_string(), str::to_owned))
+        .collect()
+}
+
+impl Constraint {
+    /// None for what cannot be a key.
+    fn new(value: &Value, column: Option<&str>, is_legacy: bool) -> Option<Self> {
+        let (kind, expression) = (text(&value["type"]), text(&value["expression"]));
+        if matches!(&*kind, "" | "check") || (kind == "not_null" && expression.is_empty()) {
+            return None;
+        }
+        let mut columns = texts(&value["columns"]);
+        // dbt drops `columns` from a column's constraint, but cannot from one in `meta`.
+        if let Some(column) = column.filter(|_| columns.is_empty() || !is_legacy) {
+            columns = vec![column.to_owned()];
+        }
+        let (to, to_columns) = (text(&value["to"]), texts(&value["to_columns"]));
+        Some(Self { kind, expression, columns, to, to_columns, rely_flag: value["rely"] == true, is_legacy })
+    }
+
+    /// The node's constraints in the manifest.
+    pub fn parsed(node: &Node) -> Vec<Self> {
+        let mut found = Vec::new();
+        let mut add = |list: Json, column, is_legacy| {
+            let is_plain = |item: &Json| item.0.contains("\"not_null\"") && !has_rely_letters(item.0);
+            let items = list.items().into_iter().filter(|item| !is_plain(item));
+            found.extend(items.filter_map(|item| Self::new(&item.value(), column, is_legacy)));
+        };
+        add(node.constraints, None, false);
+        add(node.meta("constraints"), None, true);
+        for (name, column) in
+            node.columns.fields().0.into_iter().filter(|(_, column)| column.0.contains("\"type\""))
+        {
+            let column = column.fields();
+            let meta = column.get("meta").or(column.get("config").get("meta"));
+            add(column.get("constraints"), Some(name.0), false);
+            add(meta.get("constraint"), Some(name.0), true);
+        }
+        found
+    }
+
+    /// The node's constraints as its YAML has them now, each with the place of its RELY.
+    pub fn written(workspace: &Workspace, node: &Node) -> Vec<(Self, Location)> {
+        let mut found = Vec::new();
+        let mut add = |file: &'static File, list: &[Yaml], column, is_legacy| {
+            found.extend(list.iter().filter_map(|item| {
+                let place = item.get("rely").or(item.get("expression")).or(item).resolved();
+                Some((Self::new(&item.to_json(), column, is_legacy)?, file.at(place.span.clone()).narrowed()))
+            }));
+        };
+        let entry = workspace.entry(node);
+        if let Some((list, file)) = super::settings::written_meta(workspace, node, "constraints") {
+            add(file, list.items(), None, true);
+        }
+        if let Some(entry) = entry {
+            // Only a model keeps these in the manifest.
+            add(
+                entry.file,
+                if node.resource_type == "model" { entry.constraints() } else { &[] },
+                None,
+                false,
+            );
+            let mut seen = rustc_hash::FxHashSet::default();
+            for column in
+                entry.columns().into_iter().rev().filter(|column| seen.insert(column.get("name").text()))
+            {
+                let name = Some(column.get("name").text());
+                let legacy = column
+                    .get("config")
+                    .get("meta")
+                    .get("constraint")
+                    .or(column.get("meta").get("constraint"));
+                add(entry.file, column.get("constraints").items(), name, false);
+                add(entry.file, legacy.items(), name, true);
+            }
+        }
+        found
+    }
+
+    /// Can dbt have made `parsed` of this written constraint?
+    pub fn became(&self, parsed: &Self) -> bool {
+        let same_columns = self.columns.len() == parsed.columns.len()
+            && self.columns.iter().zip(&parsed.columns).all(|(a, b)| same_text(a, b));
+        self.is_legacy == parsed.is_legacy
+            && same_text(&self.kind, &parsed.kind)
+            && same_text(&self.expression, &parsed.expression)
+            && (same_columns
+                || (self.columns.is_empty() && is_template(&self.expression))
+                || self.columns.iter().any(|c| is_template(c)))
+    }
+
+    pub fn says_rely(&self) -> bool {
+        self.rely_flag || sql::says_rely(&self.expression)
+    }
+
+    /// Can the expression say RELY under some target or variable?
+    pub fn may_rely(&self) -> bool {
+        sql::says_rely(&self.at_worst())
+    }
+
+    /// The expression with all its branches taken, and RELY from each variable among the options.
+    pub fn at_worst(&self) -> String {
+        let options_from = self.expression.len()
+            - tags::replace(&self.expression, |tag| " ".repeat(tag.span.len()))
+                .rsplit(')')
+                .next()
+                .map_or(0, str::len);
+        let is_open = |tag: &Tag| {
+            let is_in_name = self.expression[tag.span.end..].starts_with('.')
+                || self.expression[..tag.span.start].ends_with('.');
+            let is_condition = tag.tokens().any(|token| token == tags::Token::Name("if"))
+                && tag.body.starts_with(['\'', '"']);
+            tag.span.start >= options_from
+                && !is_in_name
+                && !is_condition
+                && (tag.calls("var") || tag.calls("env_var"))
+        };
+        tags::replace(&self.expression, |tag| match tag.kind {
+            tags::Kind::Expression | tags::Kind::Statement if matches!(tag.keyword(), "" | "set") => {
+                let said = tag.strings().find(|string| sql::says_rely(string));
+                format!(" {} ", said.as_deref().unwrap_or(if is_open(tag) { "RELY" } else { "" }))
+            }
+            _ => " ".to_owned(),
+        })
+    }
+}
+
+/// The columns of the node's primary key, RELY or not.
+pub fn primary_key(node: &Node) -> Vec<String> {
+    let columns = |constraint: Constraint| match &*constraint.kind {
+        "primary_key" => Some(constraint.columns),
+        _ => {
+            let key = ddl::definitions(&constraint.expression)
+                .into_iter()
+                .find(|key| key.kind == Kind::PrimaryKey)?;
+            Some(if key.columns.is_empty() { constraint.columns } else { key.columns })
+        }
+    };
+    Constraint::parsed(node).into_iter().find_map(columns).unwrap_or_default()
+}

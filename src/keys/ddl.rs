@@ -1,0 +1,184 @@
+//! Recognises keys in Databricks' constraint grammar, which SQL parsers reject at RELY.
+
+use super::Kind;
+use crate::sql::{self, Token};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Definition {
+    pub kind: Kind,
+    /// Empty in the column form.
+    pub columns: Vec<String>,
+    pub parent: Vec<String>,
+    pub parent_columns: Vec<String>,
+    pub rely: bool,
+}
+
+/// A statement that sends RELY.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Statement {
+    /// Empty if the statement does not show it.
+    pub table: Vec<String>,
+    /// Empty if the statement does not show them.
+    pub keys: Vec<Definition>,
+}
+
+const OPTION_WORDS: &[&str] = &[
+    "rely",
+    "norely",
+    "not",
+    "enforced",
+    "deferrable",
+    "initially",
+    "deferred",
+    "enable",
+    "novalidate",
+    "match",
+    "full",
+    "on",
+    "update",
+    "delete",
+    "no",
+    "action",
+];
+
+pub fn is_option(token: &Token) -> bool {
+    OPTION_WORDS.iter().any(|word| token.is(word))
+}
+
+/// The keys in a constraint's text, RELY or not.
+pub fn definitions(text: &str) -> Vec<Definition> {
+    let tokens = sql::code(text);
+    let (mut rest, mut found) = (Cursor(&tokens), Vec::new());
+    while !rest.0.is_empty() {
+        match rest.definition() {
+            Some(definition) => found.push(definition),
+            None => rest.skip(),
+        }
+    }
+    found
+}
+
+pub fn rely_statements(script: &str) -> Vec<Statement> {
+    sql::code(script).split(|token| token.is(";")).filter_map(statement).collect()
+}
+
+fn statement(tokens: &[Token]) -> Option<Statement> {
+    let (mut rest, mut statement) = (Cursor(tokens), Statement::default());
+    if tokens.windows(2).any(|pair| pair[0].is("execute") && pair[1].is("immediate")) {
+        let mut strings = tokens.iter().filter(|token| token.kind == sql::Kind::String);
+        return strings
+            .any(|string| sql::says_rely(&string.text.replace(['\'', '"'], " ")))
+            .then_some(statement);
+    }
+    // In the column form, the column is the first word since the last comma of the column list.
+    let (mut depth, mut column, mut is_unexplained) = (0, None, false);
+    let mut is_about_constraint = false;
+    while let Some(token) = rest.0.first() {
+        if statement.table.is_empty() && (rest.eat(&["table"]) || rest.eat(&["materialized", "view"])) {
+            _ = rest.eat(&["if", "exists"]) || rest.eat(&["if", "not", "exists"]);
+            statement.table = rest.name();
+        } else if rest.eat(&["constraint"]) {
+            is_about_constraint = true;
+            rest.eat(&["if", "exists"]);
+            rest.name();
+        } else if let Some(mut key) = rest.definition() {
+            if key.columns.is_empty() {
+                key.columns.extend(column.clone());
+            }
+            statement.keys.extend(Some(key).filter(|key| key.rely));
+        } else {
+            is_unexplained |= is_about_constraint && depth == 0 && token.is("rely");
+            depth += i32::from(token.is("(")) - i32::from(token.is(")"));
+            rest.skip();
+            if (depth == 1 && (token.is("(") || token.is(","))) || token.is("column") {
+                column = rest.0.first().and_then(Token::identifier);
+            }
+        }
+    }
+    if is_unexplained {
+        statement.keys.clear();
+    }
+    (is_unexplained || !statement.keys.is_empty()).then_some(statement)
+}
+
+/// A table name such as ``main.`my schema`.orders``.
+pub fn table_name(text: &str) -> Vec<String> {
+    Cursor(&sql::code(text)).name()
+}
+
+/// The columns in `a, ts TIMESERIES`.
+pub fn column_list(text: &str) -> Vec<String> {
+    Cursor(&sql::code(&format!("({text})"))).columns()
+}
+
+struct Cursor<'a>(&'a [Token<'a>]);
+
+impl Cursor<'_> {
+    fn skip(&mut self) {
+        self.0 = self.0.get(1..).unwrap_or_default();
+    }
+
+    fn eat(&mut self, words: &[&str]) -> bool {
+        let matches =
+            self.0.len() >= words.len() && self.0.iter().zip(words).all(|(token, word)| token.is(word));
+        if matches {
+            self.0 = &self.0[words.len()..];
+        }
+        matches
+    }
+
+    fn name(&mut self) -> Vec<String> {
+        let mut parts = Vec::new();
+        while let Some(part) = self.0.first().and_then(Token::identifier) {
+            parts.push(part);
+            self.skip();
+            if !self.eat(&["."]) {
+                break;
+            }
+        }
+        parts
+    }
+
+    /// A list in brackets. One that holds anything but names counts as unknown, which is empty.
+    fn columns(&mut self) -> Vec<String> {
+        if !self.eat(&["("]) {
+            return Vec::new();
+        }
+        let (list, rest) =
+            self.0.split_at(self.0.iter().position(|token| token.is(")")).unwrap_or(self.0.len()));
+        self.0 = rest.get(1..).unwrap_or_default();
+        let column = |item: &[Token]| match item {
+            [name] => name.identifier(),
+            [name, marker] if marker.is("timeseries") => name.identifier(),
+            _ => None,
+        };
+        list.split(|token| token.is(",")).map(column).collect::<Option<_>>().unwrap_or_default()
+    }
+
+    fn definition(&mut self) -> Option<Definition> {
+        let kind = if self.eat(&["primary", "key"]) {
+            Kind::PrimaryKey
+        } else if self.eat(&["unique"]) {
+            Kind::Unique
+        } else if self.eat(&["foreign", "key"]) || self.0.first()?.is("references") {
+            Kind::ForeignKey
+        } else {
+            return None;
+        };
+        let mut key = Definition {
+            kind,
+            columns: self.columns(),
+            parent: Vec::new(),
+            parent_columns: Vec::new(),
+            rely: false,
+        };
+        if kind == Kind::ForeignKey && self.eat(&["references"]) {
+            (key.parent, key.parent_columns) = (self.name(), self.columns());
+        }
+        while let Some(option) = self.0.first().filter(|token| is_option(token)) {
+            key.rely |= option.is("rely");
+            self.skip();
+        }
+        Some(key)
+    }
+}

@@ -1,0 +1,111 @@
+//! `meta.dbt_rely_fix`: keys made outside dbt, and rules to ignore.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, anyhow};
+use serde::Deserialize;
+
+use super::{Key, Keys, Kind, Origin, Parent, ddl};
+use crate::jinja::literal::Call;
+use crate::manifest::Node;
+use crate::project::File;
+use crate::project::yaml::Yaml;
+use crate::rules::Rule;
+use crate::workspace::Workspace;
+
+pub const META_KEY: &str = "dbt_rely_fix";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with `keys` or `ignore`")]
+struct Settings {
+    #[serde(default)]
+    keys: Vec<DeclaredKey>,
+    #[serde(default)]
+    ignore: BTreeMap<Rule, Option<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with `type` and `columns`")]
+struct DeclaredKey {
+    #[serde(rename = "type")]
+    kind: Kind,
+    columns: Vec<String>,
+    #[serde(default)]
+    to: String,
+    #[serde(default)]
+    to_columns: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Suppression {
+    pub node: &'static Node,
+    pub rule: Rule,
+    pub reason: String,
+}
+
+/// A `meta` value as the YAML has it now.
+pub fn written_meta(workspace: &Workspace, node: &Node, key: &str) -> Option<(&'static Yaml, &'static File)> {
+    let entry = workspace.entry(node);
+    let own = entry.map(|entry| (entry.meta(key), entry.file)).filter(|(value, _)| !value.is_null());
+    let of_source = entry
+        .map(|entry| (entry.source.get("meta").get(key), entry.file))
+        .filter(|(value, _)| !value.is_null());
+    let layers = workspace.layers(node);
+    let layered = layers.meta(key).map(|(value, layer)| ((value, layer.file), layer.outranks_code));
+    layered
+        .filter(|found| found.1)
+        .map(|found| found.0)
+        .or(own)
+        .or(of_source)
+        .or(layered.map(|found| found.0))
+}
+
+/// The settings in the manifest.
+pub fn parsed(node: &Node) -> serde_json::Value {
+    if !node.json.0.contains(META_KEY) {
+        return serde_json::Value::Null;
+    }
+    node.meta(META_KEY).or(node.json.get("source_meta").get(META_KEY)).value()
+}
+
+pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys) -> Result<()> {
+    let settings = parsed(node);
+    if settings.is_null() {
+        return Ok(());
+    }
+    let written = written_meta(workspace, node, META_KEY);
+    let place = |pick: &dyn Fn(&'static Yaml) -> Option<&'static Yaml>| match written {
+        Some((yaml, file)) => file.at(pick(yaml).unwrap_or(yaml).resolved().span.clone()),
+        None => workspace.location(node),
+    };
+    let invalid = |cause: String| {
+        let place = place(&|_| None);
+        anyhow!(
+            "{place}: `meta.{META_KEY}` of `{}` is invalid: {cause}\nCorrect it, and run `dbt parse`.",
+            node.label()
+        )
+    };
+    let settings: Settings = serde_json::from_value(settings).map_err(|cause| invalid(cause.to_string()))?;
+    for (rule, reason) in settings.ignore {
+        let reason = reason.filter(|reason| !reason.trim().is_empty());
+        let reason = reason.ok_or_else(|| invalid(format!("ignoring `{rule}` needs a reason")))?;
+        found.suppressions.push(Suppression { node, rule, reason });
+    }
+    for (index, DeclaredKey { kind, columns, to, to_columns }) in settings.keys.into_iter().enumerate() {
+        let call = Call::parse(&to);
+        let parent = (kind == Kind::ForeignKey).then(|| Parent {
+            node: call.as_ref().and_then(|call| workspace.called(call, node)),
+            name: if call.is_some() { Vec::new() } else { ddl::table_name(&to) },
+            columns: to_columns,
+            is_computed: written.is_some_and(|(yaml, file)| {
+                crate::jinja::is_template(&file.text[yaml.resolved().span.clone()])
+            }),
+        });
+        let location = place(&|yaml| yaml.get("keys").items().get(index));
+        found.add(
+            workspace,
+            Key { node, kind, columns, parent, origin: Origin::Meta, location, narrowed: None },
+        );
+    }
+    Ok(())
+}

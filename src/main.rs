@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    dbt_rely_fix::cli::main()
+}

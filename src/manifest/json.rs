@@ -1,0 +1,136 @@
+//! JSON values that borrow from the manifest's text and are decoded only when asked for.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::Deref;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+/// A short string. Null reads as empty, and a number as its digits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Text(pub &'static str);
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        self.0
+    }
+}
+
+impl PartialEq<&str> for Text {
+    fn eq(&self, other: &&str) -> bool {
+        self.0 == *other
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<'de: 'static> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(match Json::deserialize(deserializer)?.text() {
+            Cow::Borrowed(text) => text,
+            Cow::Owned(text) => text.leak(),
+        }))
+    }
+}
+
+/// Any JSON value, still as text. An absent value, null and a value of another type all read as empty.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Json(pub &'static str);
+
+impl<'de: 'static> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = <&RawValue>::deserialize(deserializer)?.get();
+        Ok(Self(if raw == "null" { "" } else { raw }))
+    }
+}
+
+impl Json {
+    pub fn is_empty(self) -> bool {
+        matches!(self.0, "" | "[]" | "{}" | "\"\"")
+    }
+
+    pub fn is_true(self) -> bool {
+        !self.is_empty() && self.0 != "false"
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        if self.is_empty() { other } else { self }
+    }
+
+    pub fn text(self) -> Cow<'static, str> {
+        match self.0.strip_prefix('"') {
+            None => Cow::Borrowed(self.0),
+            Some(rest) if !rest.contains('\\') => Cow::Borrowed(&rest[..rest.len() - 1]),
+            Some(_) => Cow::Owned(serde_json::from_str(self.0).unwrap_or_default()),
+        }
+    }
+
+    pub fn value(self) -> Value {
+        if self.0.is_empty() { Value::Null } else { serde_json::from_str(self.0).unwrap_or_default() }
+    }
+
+    /// The items of a list. Anything else is a list of itself, as in dbt's configs.
+    pub fn items(self) -> Vec<Json> {
+        match self.0 {
+            "" | "[]" => Vec::new(),
+            list if list.starts_with('[') => serde_json::from_str(list).unwrap_or_default(),
+            _ => vec![self],
+        }
+    }
+
+    pub fn fields(self) -> Fields {
+        if self.0.len() > 2 && self.0.starts_with('{') {
+            serde_json::from_str(self.0).unwrap_or_default()
+        } else {
+            Fields::default()
+        }
+    }
+
+    pub fn get(self, key: &str) -> Json {
+        self.fields().get(key)
+    }
+}
+
+/// The fields of a JSON object, in order.
+#[derive(Debug, Default)]
+pub struct Fields(pub Vec<(Text, Json)>);
+
+impl Fields {
+    pub fn get(&self, key: &str) -> Json {
+        self.0.iter().find(|(name, _)| *name == key).map(|(_, value)| *value).unwrap_or_default()
+    }
+}
+
+impl<'de: 'static> Deserialize<'de> for Fields {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de: 'static> Visitor<'de> for Fields {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(field) = map.next_entry()? {
+            self.0.push(field);
+        }
+        Ok(self)
+    }
+}
+
+/// Reads null as the type's default.
+pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or_default())
+}

@@ -1,0 +1,47 @@
+//! Does what the YAML says now agree with what dbt made of it?
+
+use serde_json::Value;
+
+use crate::jinja::tags::tags;
+use crate::text::normalized;
+
+/// Jinja may have rendered to anything, so only the text around it has to match.
+pub fn same_text(written: &str, parsed: &str) -> bool {
+    let (written, parsed) = (normalized(written), normalized(parsed));
+    match tags(&written).map(|tag| tag.span).reduce(|first, last| first.start..last.end) {
+        Some(jinja) => {
+            parsed.starts_with(written[..jinja.start].trim_end())
+                && parsed.ends_with(written[jinja.end..].trim_start())
+        }
+        None => written == parsed,
+    }
+}
+
+pub fn same_value(written: &Value, parsed: &Value) -> bool {
+    match (written, parsed) {
+        (Value::Array(written), Value::Array(parsed)) => {
+            written.len() == parsed.len() && written.iter().zip(parsed).all(|(a, b)| same_value(a, b))
+        }
+        (Value::Object(written), Value::Object(parsed)) => {
+            written.len() == parsed.len()
+                && written.iter().all(|(key, a)| parsed.get(key).is_some_and(|b| same_value(a, b)))
+        }
+        (Value::String(written), Value::String(parsed)) => {
+            same_text(written, parsed) || (is_date(written) && written.get(..10) == parsed.get(..10))
+        }
+        // YAML has notations, such as octal, that only dbt's own parser needs to know.
+        (Value::String(written), Value::Number(parsed)) => match written.parse::<f64>() {
+            Ok(number) if !written.starts_with('0') || written == "0" => Some(number) == parsed.as_f64(),
+            _ => true,
+        },
+        (Value::String(written), _) => {
+            crate::jinja::is_template(written) || written.eq_ignore_ascii_case(&parsed.to_string())
+        }
+        _ => written == parsed,
+    }
+}
+
+/// dbt writes timestamps in another form than YAML.
+fn is_date(text: &str) -> bool {
+    text.split_once('-').is_some_and(|(year, _)| year.len() == 4 && year.parse::<u16>().is_ok())
+}

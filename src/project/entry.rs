@@ -1,0 +1,95 @@
+//! What a properties file says about one node, with a model's version applied.
+
+use super::yaml::{NULL, Yaml};
+use super::{File, Location};
+use crate::manifest::Node;
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub package: &'static str,
+    pub file: &'static File,
+    /// The top-level key, such as `models`.
+    pub section: &'static str,
+    pub yaml: &'static Yaml,
+    /// For a source's table, the source. Otherwise null.
+    pub source: &'static Yaml,
+    /// For a versioned model, its item in `versions`. Otherwise null.
+    pub version: &'static Yaml,
+}
+
+fn tests_of(owner: &'static Yaml) -> &'static Yaml {
+    owner.get("data_tests").or(owner.get("tests"))
+}
+
+impl Entry {
+    pub fn name(&self) -> &'static str {
+        self.yaml.get("name").text()
+    }
+
+    pub fn fits(&self, node: &Node) -> bool {
+        match (self.section, node.resource_type.0) {
+            ("sources", "source") => {
+                node.source_name == self.source.get("name").text() && self.source.find("overrides").is_none()
+            }
+            ("data_tests", "test") => !node.is_generic_test(),
+            (section, kind) => kind != "source" && section.strip_suffix('s') == Some(kind),
+        }
+    }
+
+    pub fn for_version(self, version: &str) -> Self {
+        let is_it = |item: &&Yaml| {
+            let written = item.get("v").text();
+            written == version || written.parse::<f64>().is_ok_and(|number| version.parse() == Ok(number))
+        };
+        Self { version: self.yaml.get("versions").items().iter().find(is_it).unwrap_or(&NULL), ..self }
+    }
+
+    pub fn at(&self, value: &Yaml) -> Location {
+        self.file.at(value.resolved().span.clone())
+    }
+
+    /// The `config` blocks that apply, the strongest last.
+    pub fn configs(&self) -> [&'static Yaml; 3] {
+        [self.source, self.yaml, self.version].map(|owner| owner.get("config"))
+    }
+
+    pub fn meta(&self, key: &str) -> &'static Yaml {
+        let [_, own, version] = self.configs().map(|config| config.get("meta").get(key));
+        version.or(own).or(self.yaml.get("meta").get(key))
+    }
+
+    /// A version's own list replaces the model's.
+    pub fn constraints(&self) -> &'static [Yaml] {
+        let own = self.version.get("constraints").items();
+        if own.is_empty() { self.yaml.get("constraints").items() } else { own }
+    }
+
+    /// A later column replaces the properties of an earlier one of its name, and adds to its tests.
+    pub fn columns(&self) -> Vec<&'static Yaml> {
+        let (own, filters): (Vec<_>, Vec<_>) =
+            self.version.get("columns").items().iter().partition(|c| c.find("name").is_some());
+        let is_kept = |column: &&Yaml| {
+            let lists = |filter: &Yaml, key, all: &[&str]| {
+                filter
+                    .get(key)
+                    .items()
+                    .iter()
+                    .any(|name| name.text() == column.get("name").text() || all.contains(&name.text()))
+            };
+            filters
+                .iter()
+                .all(|filter| lists(filter, "include", &["*", "all"]) && !lists(filter, "exclude", &[]))
+        };
+        self.yaml.get("columns").items().iter().filter(is_kept).chain(own).collect()
+    }
+
+    /// Each generic test, with the name of its column.
+    pub fn tests(&self) -> Vec<(Option<&'static str>, &'static Yaml)> {
+        let on_columns = self.columns().into_iter().flat_map(|column| {
+            tests_of(column).items().iter().map(move |test| (Some(column.get("name").text()), test))
+        });
+        on_columns
+            .chain(tests_of(self.version).or(tests_of(self.yaml)).items().iter().map(|test| (None, test)))
+            .collect()
+    }
+}

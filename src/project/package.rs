@@ -1,0 +1,192 @@
+//! One folder with a `dbt_project.yml`: the root project or an installed package.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::file::{self, File, Role, SIZE_LIMIT};
+use super::yaml::Yaml;
+use crate::jinja::{SearchOrders, is_template};
+use crate::manifest::clean_path;
+use crate::text;
+
+pub const PROJECT_FILE: &str = "dbt_project.yml";
+
+pub struct Package {
+    pub name: String,
+    pub folder: PathBuf,
+    /// The folder relative to the repository root.
+    pub shown: String,
+    pub project_file: &'static File,
+    pub settings: &'static Yaml,
+    pub files: FxHashMap<&'static str, &'static File>,
+    ignored: Gitignore,
+}
+
+impl Package {
+    /// Reads the settings. [`Self::read_files`] reads the rest.
+    pub fn open(folder: PathBuf, shown: String) -> Result<Self> {
+        let text = text::read(&folder.join(PROJECT_FILE), SIZE_LIMIT)?;
+        let project_file =
+            File::new(PROJECT_FILE.to_owned(), file::join(&shown, PROJECT_FILE), Role::Yaml, text);
+        let project_file: &'static File = Box::leak(Box::new(project_file));
+        let settings: &'static Yaml = Box::leak(Box::new(project_file.parse_yaml()?));
+        let mut ignored = GitignoreBuilder::new("");
+        let ignore_file = folder.join(".dbtignore");
+        if ignore_file.is_file() {
+            for line in text::without_bom(text::read(&ignore_file, SIZE_LIMIT)?).lines() {
+                ignored
+                    .add_line(None, line)
+                    .with_context(|| format!("cannot read {}", ignore_file.display()))?;
+            }
+        }
+        let (name, files, ignored) = (String::new(), FxHashMap::default(), ignored.build()?);
+        let mut package = Self { name, folder, shown, project_file, settings, files, ignored };
+        package.name = package.render(settings.get("name"))?;
+        if package.name.is_empty() {
+            bail!("{} has no `name`\nIs it a dbt project file?", project_file.shown);
+        }
+        Ok(package)
+    }
+
+    /// Settings may call `env_var` and `var`.
+    fn render(&self, value: &Yaml) -> Result<String> {
+        if !is_template(value.text()) {
+            return Ok(value.text().to_owned());
+        }
+        let mut environment = minijinja::Environment::new();
+        environment.set_fuel(Some(10_000));
+        environment.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
+        let or_undefined = |value: Option<String>| value.map(minijinja::Value::from).unwrap_or_default();
+        environment.add_function("env_var", move |name: &str, default| {
+            or_undefined(std::env::var(name).ok().or(default))
+        });
+        environment.add_function("var", move |_: &str, default| or_undefined(default));
+        environment.render_str(value.text(), ()).map_err(|cause| {
+            let place = self.project_file.at(value.span.clone());
+            anyhow::anyhow!(
+                "{place}: cannot work out `{}`: {}\nSet the variables that it reads.",
+                value.text(),
+                cause.kind()
+            )
+        })
+    }
+
+    /// The folders of a setting such as `model-paths`.
+    pub fn paths(&self, setting: &str, default: &str) -> Result<Vec<String>> {
+        match self.settings.get(setting) {
+            unset if unset.is_null() => Ok(vec![default.to_owned()]),
+            paths => {
+                paths.items().iter().map(|path| Ok(clean_path(&self.render(path)?).into_owned())).collect()
+            }
+        }
+    }
+
+    pub fn first_path(&self, setting: &str, default: &str) -> Result<String> {
+        let first = self.paths(setting, default)?.into_iter().next();
+        first.with_context(|| {
+            format!("`{setting}` is empty in {}\nName a folder there.", self.project_file.shown)
+        })
+    }
+
+    pub fn search_orders(&self) -> Result<SearchOrders> {
+        let mut orders = SearchOrders::default();
+        for entry in self.settings.get("dispatch").items() {
+            let order = entry
+                .get("search_order")
+                .items()
+                .iter()
+                .map(|name| self.render(name))
+                .collect::<Result<_>>()?;
+            orders.entry(self.render(entry.get("macro_namespace"))?).or_insert(order);
+        }
+        Ok(orders)
+    }
+
+    pub fn ignores(&self, name: &str) -> bool {
+        !self.ignored.is_empty()
+            && !name.starts_with('/')
+            && self.ignored.matched_path_or_any_parents(name, false).is_ignore()
+    }
+
+    pub fn read_files(&mut self) -> Result<()> {
+        let mut found = Vec::new();
+        for (setting, default, role) in [
+            ("macro-paths", "macros", Role::Macros),
+            ("snapshot-paths", "snapshots", Role::Snapshots),
+            ("model-paths", "models", Role::Node),
+            ("test-paths", "tests", Role::Node),
+            ("seed-paths", "seeds", Role::Seed),
+            ("analysis-paths", "analyses", Role::Yaml),
+        ] {
+            for top in self.paths(setting, default)? {
+                let mut names = Vec::new();
+                list(&self.folder, &top, &mut names)?;
+                found.extend(names.into_iter().filter(|(name, _)| !self.ignores(name)).filter_map(
+                    |(name, is_link)| {
+                        let role = self.role(name[top.len()..].trim_start_matches('/'), setting, role)?;
+                        Some((name, role, is_link))
+                    },
+                ));
+            }
+        }
+        let files = found.into_par_iter().map(|(name, role, is_link)| {
+            let mut file = self.read(name, role)?;
+            file.is_link = is_link;
+            Ok(file)
+        });
+        for file in &*files.collect::<Result<Vec<_>>>()?.leak() {
+            self.files.entry(&file.name).or_insert(file);
+        }
+        Ok(())
+    }
+
+    fn read(&self, name: String, role: Role) -> Result<File> {
+        let text = if role == Role::Seed { "" } else { text::read(&self.folder.join(&name), SIZE_LIMIT)? };
+        let shown = file::join(&self.shown, &name);
+        Ok(File::new(name, shown, role, text))
+    }
+
+    /// What dbt makes of a file at `name` below a folder of `setting`, whose own kind is `role`.
+    fn role(&self, name: &str, setting: &str, role: Role) -> Option<Role> {
+        let (mut stem, mut extension) = name.rsplit_once('.')?;
+        if matches!(extension, "j2" | "jinja" | "jinja2")
+            && self.settings.get("flags").get("allow_jinja_file_extensions").to_json() == true
+        {
+            (stem, extension) = stem.rsplit_once('.')?;
+        }
+        match (extension.to_ascii_lowercase().as_str(), setting) {
+            _ if setting == "test-paths" && stem.starts_with("fixtures/") => None,
+            ("yml" | "yaml", _) if name != PROJECT_FILE => Some(Role::Yaml),
+            ("sql", "test-paths") if stem.starts_with("generic/") => Some(Role::Macros),
+            ("sql", "seed-paths" | "analysis-paths") => None,
+            ("sql", _) | ("py", "model-paths") | ("csv", "seed-paths") => Some(role),
+            _ => None,
+        }
+    }
+}
+
+/// Lists the files below `root/folder`, and whether each is a link. Like dbt, it enters no linked
+/// folder and skips editors' scratch files.
+fn list(root: &Path, folder: &str, found: &mut Vec<(String, bool)>) -> Result<()> {
+    let path = root.join(folder);
+    if !path.is_dir() {
+        return Ok(());
+    }
+    for entry in fs::read_dir(&path).with_context(|| format!("cannot read {}", path.display()))? {
+        let entry = entry?;
+        let (kind, file_name) = (entry.file_type()?, entry.file_name());
+        let file_name = file_name.to_string_lossy();
+        let name = if folder.is_empty() { file_name.to_string() } else { format!("{folder}/{file_name}") };
+        if kind.is_dir() {
+            list(root, &name, found)?;
+        } else if !file_name.starts_with(['.', '#', '~']) && (kind.is_file() || entry.path().is_file()) {
+            found.push((name, kind.is_symlink()));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,210 @@
+//! Finds the YAML entries that describe nodes, and parses only the text that can matter.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use regex::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::yaml::{NULL, Yaml};
+use super::{Entry, File, Project, Role};
+use crate::jinja::is_template;
+use crate::manifest::Node;
+
+/// A larger file is parsed one entry at a time.
+const SPLIT_FROM: usize = 32 << 10;
+
+#[derive(Default)]
+pub struct Properties {
+    unparsed: Vec<Piece>,
+    by_name: FxHashMap<&'static str, Vec<Entry>>,
+    /// Files with an entry whose name is Jinja, which may therefore describe any node.
+    pub with_computed_names: Vec<&'static File>,
+}
+
+/// A whole file, or one item of one of its top-level lists.
+#[derive(Clone)]
+struct Piece {
+    package: &'static str,
+    file: &'static File,
+    section: Option<&'static str>,
+    range: Range<usize>,
+}
+
+impl Properties {
+    /// Parses all that could declare a key, a hook or a setting of ours.
+    pub fn read(project: &'static Project) -> Result<Self> {
+        static TELLING: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?i-u:rely)|[-_]hook").expect("the pattern is valid"));
+        let mut properties = Self::default();
+        for package in project.all_packages() {
+            let files = package.files.values().filter(|file| file.role == Role::Yaml);
+            properties.unparsed.extend(files.flat_map(|file| pieces(&package.name, file)));
+        }
+        properties.parse_where(|text| TELLING.is_match(text) || has_computed_constraint(text))?;
+        Ok(properties)
+    }
+
+    /// Makes sure that the entries of these nodes are parsed too, if their text holds `word`.
+    pub fn include<'a>(&mut self, nodes: impl Iterator<Item = &'a Node>, word: &str) -> Result<()> {
+        let names: FxHashSet<&str> =
+            nodes.filter(|node| self.entry(node).is_none()).map(|node| node.name.0).collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        let finder = memchr::memmem::Finder::new("name");
+        self.parse_where(|text| {
+            text.contains(word)
+                && finder.find_iter(text.as_bytes()).any(|at| {
+                    let Some(rest) = text[at + 4..].trim_start_matches(['"', '\'', ' ']).strip_prefix(':')
+                    else {
+                        return false;
+                    };
+                    let value = rest.trim_start().trim_start_matches(['"', '\'']);
+                    let name = value
+                        [..value.find(['"', '\'', ',', '}', '#', '\r', '\n']).unwrap_or(value.len())]
+                        .trim_end();
+                    names.contains(name)
+                        || name.starts_with(['{', '&', '*', '>', '|', '!'])
+                        || name.is_empty()
+                })
+        })
+    }
+
+    /// The entry that dbt applies to the node, if it is among those parsed.
+    pub fn entry(&self, node: &Node) -> Option<Entry> {
+        let patch = node.properties_path();
+        let is_patch = |entry: &Entry| {
+            patch.as_ref().is_some_and(|(p, name)| *p == entry.package && *name == entry.file.name)
+        };
+        let fitting = self.by_name.get(node.name.0)?.iter().filter(|entry| entry.fits(node));
+        let found = fitting
+            .filter(|entry| is_patch(entry) || node.package_name == entry.package)
+            .max_by_key(|e| is_patch(e))?;
+        Some(found.for_version(&node.version))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.by_name.values().flatten()
+    }
+
+    fn parse_where(&mut self, wanted: impl Fn(&str) -> bool + Sync) -> Result<()> {
+        let (chosen, rest): (Vec<_>, _) = std::mem::take(&mut self.unparsed)
+            .into_par_iter()
+            .partition(|piece| wanted(&piece.file.text[piece.range.clone()]));
+        self.unparsed = rest;
+        let parsed: Vec<_> = chosen.par_iter().map(Piece::entries).collect();
+        // An item that does not parse alone was cut in the wrong place, or its file is invalid.
+        let mut whole: Vec<Piece> = Vec::new();
+        for (piece, _) in chosen.iter().zip(&parsed).filter(|(_, entries)| entries.is_err()) {
+            if !whole.iter().any(|other| std::ptr::eq(other.file, piece.file)) {
+                whole.push(Piece { section: None, range: 0..piece.file.text.len(), ..*piece });
+            }
+        }
+        let is_redone = |file: &File| whole.iter().any(|piece| std::ptr::eq(piece.file, file));
+        let mut entries: Vec<_> =
+            parsed.into_iter().flatten().flatten().filter(|entry| !is_redone(entry.file)).collect();
+        for piece in &whole {
+            entries.append(&mut piece.entries()?);
+        }
+        self.unparsed.retain(|piece| !is_redone(piece.file));
+        for entry in entries {
+            if is_template(entry.name()) || is_template(entry.source.get("name").text()) {
+                self.with_computed_names.push(entry.file);
+            }
+            self.by_name.entry(entry.name()).or_default().push(entry);
+        }
+        Ok(())
+    }
+}
+
+/// Could Jinja other than `doc()` supply a constraint's text?
+fn has_computed_constraint(text: &str) -> bool {
+    let is_computed = |(at, _): (usize, &str)| !text[at + 2..].trim_start().starts_with("doc(");
+    (text.contains("{%") || text.match_indices("{{").any(is_computed)) && text.contains("constraint")
+}
+
+impl Piece {
+    fn entries(&self) -> Result<Vec<Entry>> {
+        let sections = match self.section {
+            None => Box::leak(Box::new(self.file.parse_yaml()?)).fields(),
+            Some(section) => {
+                vec![(section, &*Box::leak(Box::new(Yaml::parse(self.file.text, self.range.clone())?)))]
+            }
+        };
+        let mut entries = Vec::new();
+        for (at, &(section, list)) in sections.iter().enumerate() {
+            if sections[at + 1..].iter().any(|later| later.0 == section) {
+                continue;
+            }
+            let entry = |yaml, source| Entry {
+                package: self.package,
+                file: self.file,
+                section,
+                yaml,
+                source,
+                version: &NULL,
+            };
+            for item in list.items() {
+                anyhow::ensure!(self.section.is_none() || item.find("name").is_some(), "not an entry");
+                match section {
+                    "sources" => {
+                        entries.extend(item.get("tables").items().iter().map(|table| entry(table, item)))
+                    }
+                    "models" | "seeds" | "snapshots" | "data_tests" => entries.push(entry(item, &NULL)),
+                    _ => {}
+                }
+            }
+        }
+        Ok(entries)
+    }
+}
+
+fn pieces(package: &'static str, file: &'static File) -> Vec<Piece> {
+    let piece = |section, range| Piece { package, file, section, range };
+    match Some(file.text).filter(|text| text.len() >= SPLIT_FROM).and_then(items) {
+        Some(items) => items.into_iter().map(|(section, range)| piece(Some(section), range)).collect(),
+        None => vec![piece(None, 0..file.text.len())],
+    }
+}
+
+/// The items of the top-level lists, found by indentation. None unless the file has that plain
+/// layout and no anchors.
+fn items(text: &str) -> Option<Vec<(&str, Range<usize>)>> {
+    let is_anchor = |at: usize| {
+        text[..at].ends_with([' ', '[', '{', ',', '\n']) && !text[at + 1..].starts_with([' ', '&'])
+    };
+    if memchr::memchr_iter(b'&', text.as_bytes()).any(is_anchor) || crate::text::newline(text) == "\r" {
+        return None;
+    }
+    let (mut items, mut sections) = (Vec::<(&str, Range<usize>)>::new(), Vec::new());
+    let (mut item_indent, mut end) = (None, text.len() - crate::text::without_bom(text).len());
+    for line in crate::text::without_bom(text).split_inclusive('\n') {
+        let start = end;
+        end += line.len();
+        let content = line.trim_ascii_start();
+        let indent = line.len() - content.len();
+        let is_item = content.starts_with('-') && content[1..].starts_with([' ', '\r', '\n']);
+        if content.is_empty() || content.starts_with('#') || item_indent.is_some_and(|item| indent > item) {
+            if let Some(last) = items.last_mut().filter(|_| item_indent.is_some()) {
+                last.1.end = end;
+            }
+        } else if is_item && *item_indent.get_or_insert(indent) == indent {
+            items.push((*sections.last()?, start..end));
+        } else if indent == 0 && !(start == 0 && content.trim_end() == "---") {
+            let (section, value) = content.split_once(':')?;
+            let is_plain = section.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+            let is_block = section == "version" || value.split('#').next()?.trim().is_empty();
+            if !is_plain || !is_block || sections.contains(&section) {
+                return None;
+            }
+            sections.push(section);
+            item_indent = None;
+        } else if indent > 0 {
+            return None;
+        }
+    }
+    Some(items)
+}

@@ -1,0 +1,231 @@
+//! A YAML tree that remembers where each value stands, and reads as dbt's parser does.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use anyhow::{Result, bail};
+use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+
+/// How many values aliases may add to a file.
+const ALIAS_LIMIT: usize = 2_000_000;
+const DEPTH_LIMIT: usize = 128;
+
+#[derive(Debug)]
+pub struct Yaml {
+    pub kind: Kind,
+    pub span: Range<usize>,
+}
+
+#[derive(Debug)]
+pub enum Kind {
+    Scalar(Cow<'static, str>, Quoting),
+    List(Vec<Yaml>, StructureStyle),
+    Map(Vec<(Yaml, Yaml)>, StructureStyle),
+    /// An anchored value or an alias of it.
+    Shared(&'static Yaml),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quoting {
+    Plain,
+    Quoted,
+    /// After `|` or `>`.
+    Block,
+}
+
+pub static NULL: Yaml = Yaml { kind: Kind::Scalar(Cow::Borrowed(""), Quoting::Plain), span: 0..0 };
+
+/// A collection whose end has not been read yet.
+struct Open {
+    start: usize,
+    anchor: usize,
+    style: StructureStyle,
+    children: Vec<Yaml>,
+    extent: Extent,
+}
+
+/// The size and the depth of a value with its aliases expanded.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    values: usize,
+    depth: usize,
+}
+
+impl Yaml {
+    /// Parses `text[range]`. Spans count from the start of `text`.
+    pub fn parse(text: &'static str, range: Range<usize>) -> Result<Self> {
+        let part = crate::text::without_bom(&text[range.clone()]);
+        let offset = range.end - part.len();
+        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
+        let mut anchors = FxHashMap::<usize, (&'static Yaml, Extent)>::default();
+        let (mut open, mut root, mut aliased) = (Vec::<Open>::new(), None, 0);
+        for event in Parser::new_from_str_with_options(part, options) {
+            let (event, span) = event?;
+            let span = span.byte_range().map_or(0..0, |span| span.start + offset..span.end + offset);
+            let (mut value, anchor, extent) = match event {
+                Event::SequenceStart { style, anchor_id, .. }
+                | Event::MappingStart { style, anchor_id, .. } => {
+                    let extent = Extent::default();
+                    open.push(Open {
+                        start: span.start,
+                        anchor: anchor_id,
+                        style,
+                        children: Vec::new(),
+                        extent,
+                    });
+                    continue;
+                }
+                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                    let Some(done) = open.pop() else { continue };
+                    let (anchor, extent) = (done.anchor, done.extent);
+                    (done.close(matches!(event, Event::MappingEnd { .. }), span.end), anchor, extent)
+                }
+                Event::Scalar { value, style, anchor_id, .. } => {
+                    let extent = Extent { values: 1 + value.len() / 64, depth: 0 };
+                    let (quoting, span) = match style {
+                        ScalarStyle::Plain { implicit: true, .. } => (Quoting::Plain, span.start..span.start),
+                        ScalarStyle::Plain { .. } => (Quoting::Plain, span),
+                        ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => (Quoting::Block, span),
+                        _ => (Quoting::Quoted, span),
+                    };
+                    (Yaml { kind: Kind::Scalar(value, quoting), span }, anchor_id, extent)
+                }
+                Event::Alias { anchor_id, .. } => {
+                    let Some(&(target, extent)) = anchors.get(&anchor_id) else {
+                        bail!("an alias refers to itself")
+                    };
+                    aliased += extent.values;
+                    (Yaml { kind: Kind::Shared(target), span }, 0, extent)
+                }
+                _ => continue,
+            };
+            if aliased > ALIAS_LIMIT {
+                bail!("its aliases expand to more than {ALIAS_LIMIT} values");
+            }
+            if extent.depth > DEPTH_LIMIT {
+                bail!("it is nested more than {DEPTH_LIMIT} levels deep");
+            }
+            if anchor != 0 {
+                let target: &'static Yaml = Box::leak(Box::new(value));
+                anchors.insert(anchor, (target, extent));
+                value = Yaml { kind: Kind::Shared(target), span: target.span.clone() };
+            }
+            match open.last_mut() {
+                Some(parent) => {
+                    parent.extent.values += extent.values + 1;
+                    parent.extent.depth = parent.extent.depth.max(extent.depth + 1);
+                    parent.children.push(value);
+                }
+                None if root.is_some() => bail!("it holds more than one document"),
+                None => root = Some(value),
+            }
+        }
+        Ok(root.unwrap_or(Yaml { kind: Kind::Scalar("".into(), Quoting::Plain), span: range.end..range.end }))
+    }
+
+    /// The value behind an anchor or alias.
+    pub fn resolved(&self) -> &Self {
+        if let Kind::Shared(target) = self.kind { target } else { self }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(&self.resolved().kind, Kind::Scalar(text, Quoting::Plain) if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.resolved().kind, Kind::Map(..))
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.resolved().kind, Kind::List(..))
+    }
+
+    /// A scalar's text. Anything else is empty.
+    pub fn text(&self) -> &str {
+        match &self.resolved().kind {
+            Kind::Scalar(text, _) if !self.is_null() => text,
+            _ => "",
+        }
+    }
+
+    /// The items of a list. Anything else is a list of itself, as in dbt's configs.
+    pub fn items(&self) -> &[Yaml] {
+        match &self.resolved().kind {
+            Kind::List(items, _) => items,
+            _ if self.is_null() => &[],
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    fn pairs(&self) -> &[(Yaml, Yaml)] {
+        if let Kind::Map(pairs, _) = &self.resolved().kind { pairs } else { &[] }
+    }
+
+    /// Of repeated keys the last wins, and a map's own keys win over merged ones.
+    pub fn find(&self, key: &str) -> Option<&Yaml> {
+        let named =
+            |name: &str| self.pairs().iter().rev().find(|pair| pair.0.text() == name).map(|pair| &pair.1);
+        named(key).or_else(|| named("<<")?.items().iter().find_map(|merged| merged.find(key)))
+    }
+
+    /// Like [`Self::find`], with null for a missing key.
+    pub fn get(&self, key: &str) -> &Yaml {
+        self.find(key).unwrap_or(&NULL)
+    }
+
+    pub fn or<'a>(&'a self, other: &'a Yaml) -> &'a Yaml {
+        if self.is_null() { other } else { self }
+    }
+
+    /// The fields of a map, merged ones first, so that later ones win.
+    pub fn fields(&self) -> Vec<(&str, &Yaml)> {
+        let merged = self
+            .pairs()
+            .iter()
+            .filter(|pair| pair.0.text() == "<<")
+            .flat_map(|pair| pair.1.items().iter().rev());
+        let own = self.pairs().iter().map(|(key, value)| (key.text(), value)).filter(|field| field.0 != "<<");
+        merged.flat_map(Yaml::fields).chain(own).collect()
+    }
+
+    /// Numbers stay text, since YAML has more ways to write them than JSON.
+    pub fn to_json(&self) -> Value {
+        match &self.resolved().kind {
+            _ if self.is_null() => Value::Null,
+            Kind::List(items, _) => items.iter().map(Yaml::to_json).collect(),
+            Kind::Map(..) => self.fields().into_iter().map(|(key, value)| (key, value.to_json())).collect(),
+            Kind::Scalar(text, Quoting::Plain) => boolean(text).map_or_else(|| (**text).into(), Value::Bool),
+            _ => self.text().into(),
+        }
+    }
+}
+
+/// dbt reads YAML 1.1, which has these words for true and false.
+fn boolean(text: &str) -> Option<bool> {
+    match text {
+        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true),
+        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false),
+        _ => None,
+    }
+}
+
+impl Open {
+    fn close(self, is_map: bool, bracket_end: usize) -> Yaml {
+        // A block has no closing bracket: it ends with its last value that takes up text.
+        let last = self.children.iter().rev().find(|child| !child.span.is_empty());
+        let end = if self.style == StructureStyle::Flow {
+            bracket_end
+        } else {
+            last.map_or(self.start, |c| c.span.end)
+        };
+        let kind = if is_map {
+            let mut children = self.children.into_iter();
+            Kind::Map(std::iter::from_fn(|| children.next().zip(children.next())).collect(), self.style)
+        } else {
+            Kind::List(self.children, self.style)
+        };
+        Yaml { kind, span: self.start..end }
+    }
+}

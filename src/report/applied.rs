@@ -1,0 +1,46 @@
+//! What `apply` says after its diff.
+
+use super::wrapped;
+use crate::analysis::Analysis;
+use crate::fix::Plan;
+use crate::text::count;
+
+/// How many nodes the summary names.
+const NAMED: usize = 100;
+
+pub fn summary(analysis: &Analysis, plan: &Plan, errors_left: usize) -> String {
+    let mut paragraphs = Vec::new();
+    if plan.changes.is_empty() {
+        let has_keys = !analysis.protections.is_empty() || errors_left > 0;
+        paragraphs.push(
+            if has_keys { "Nothing to change." } else { "No RELY keys found. Nothing to change." }.to_owned(),
+        );
+    } else {
+        paragraphs.push(format!("Changed {}.", count(plan.changes.len(), "file")));
+    }
+    let modified: Vec<_> = plan.modified_nodes(analysis).iter().map(|node| node.label()).collect();
+    if !modified.is_empty() {
+        let more = modified
+            .len()
+            .checked_sub(NAMED)
+            .filter(|more| *more > 0)
+            .map(|more| format!(" and {more} more"))
+            .unwrap_or_default();
+        paragraphs.push(format!(
+            "Now `state:modified`: {}{more}.",
+            modified[..modified.len().min(NAMED)].join(", ")
+        ));
+    }
+    if plan.macros.iter().any(|name| name.starts_with("databricks__")) {
+        paragraphs.push("The tests whose macro is overridden are `state:modified` too.".to_owned());
+    }
+    if errors_left > 0 {
+        paragraphs.push(format!("Left for you: {}, shown above.", count(errors_left, "error")));
+    }
+    let mut text: String =
+        paragraphs.iter().flat_map(|paragraph| wrapped(paragraph, 0)).map(|line| line + "\n").collect();
+    if !plan.changes.is_empty() {
+        text += "\nNext:\n  dbt parse && dbt-rely-fix check   confirm that every key is protected\n  dbt test                          find duplicates that are already there\n";
+    }
+    text
+}

@@ -1,0 +1,59 @@
+//! `--format json`. Fields may be added within a version, and none is removed.
+
+use serde_json::{Value, json};
+
+use crate::analysis::Analysis;
+use crate::coverage::{Guard, Protection};
+use crate::rules::Finding;
+
+pub fn document(value: &Value) -> String {
+    format!("{value:#}\n")
+}
+
+pub fn findings(findings: &[Finding]) -> String {
+    let finding = |finding: &Finding| {
+        json!({
+            "rule": finding.rule,
+            "severity": finding.severity,
+            "node": finding.node,
+            "file": finding.location.file.shown,
+            "line": finding.location.line(),
+            "column": finding.location.columns().start,
+            "message": finding.message,
+            "notes": finding.notes,
+            "help": finding.help,
+            "fixable": finding.is_fixable(),
+            "fingerprint": finding.fingerprint(),
+        })
+    };
+    document(&json!({"version": 1, "findings": findings.iter().map(finding).collect::<Value>()}))
+}
+
+pub fn keys(analysis: &Analysis) -> String {
+    let key = |protection: &Protection| {
+        let Protection { key, guard, .. } = protection;
+        let parent = key.parent.as_ref().map(|parent| {
+            let table = parent.node.map_or_else(|| parent.name.join("."), |node| node.relation().join("."));
+            json!({"node": parent.node.map(|node| node.id.0), "table": table, "columns": parent.columns})
+        });
+        json!({
+            "node": key.node.id.0,
+            "kind": key.kind,
+            "columns": key.columns,
+            "references": parent,
+            "origin": key.origin,
+            "file": key.location.file.shown,
+            "line": key.location.line(),
+            "test": protection.safe_test().map(|test| test.id.0),
+            "guarded": (*guard != Guard::NotNeeded).then_some(*guard == Guard::InPlace),
+        })
+    };
+    let mut ignored: Vec<_> = analysis.suppressions.values().flatten().collect();
+    ignored.sort_by_key(|ignored| (ignored.node.id.0, ignored.rule));
+    let ignored = ignored
+        .iter()
+        .map(|ignored| json!({"node": ignored.node.id.0, "rule": ignored.rule, "reason": ignored.reason}));
+    document(
+        &json!({"version": 1, "keys": analysis.protections.iter().map(key).collect::<Value>(), "ignored": ignored.collect::<Value>()}),
+    )
+}

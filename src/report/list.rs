@@ -1,0 +1,98 @@
+//! `list` for a terminal: each key, where it is declared, and how it is protected.
+
+use anstyle::{AnsiColor, Style};
+
+use super::{Colour, printable};
+use crate::analysis::Analysis;
+use crate::coverage::{Guard, Protection, Verdict, guard};
+use crate::keys::Origin;
+use crate::manifest::Phase;
+use crate::text::count;
+
+const GOOD: Style = AnsiColor::Green.on_default();
+const BAD: Style = AnsiColor::Red.on_default();
+
+pub fn keys(analysis: &Analysis, colour: Colour) -> String {
+    let row = |name: &str, style: Style, text: &str| {
+        format!("  {name:<9} {}\n", colour.paint(style, printable(text)))
+    };
+    let mut text = String::new();
+    for protection in &analysis.protections {
+        let key = &protection.key;
+        let parent = key.parent.as_ref().map(|parent| {
+            format!(
+                " references {} ({})",
+                parent.node.map_or_else(|| parent.name.join("."), |node| node.label()),
+                parent.columns.join(", ")
+            )
+        });
+        let heading = colour.paint(Style::new().bold(), printable(&key.node.label()));
+        text += &format!("{heading}: {}\n", printable(&format!("{key}{}", parent.unwrap_or_default())));
+        let origin = match key.origin {
+            Origin::Constraint => "",
+            Origin::ConditionalConstraint => ", for another target or variable",
+            Origin::Hook => ", in a hook",
+            Origin::Meta => ", as made outside dbt",
+        };
+        let place = if key.location.file.text.is_empty() {
+            key.location.file.shown.clone()
+        } else {
+            key.location.to_string()
+        };
+        text += &row("declared", Style::new(), &format!("{place}{origin}"));
+        let (style, test) = test(protection);
+        text += &row("test", style, &test);
+        if let Some((style, guard)) = guard(analysis, protection) {
+            text += &row("guard", style, guard);
+        }
+        text.push('\n');
+    }
+    let mut ignored: Vec<_> = analysis.suppressions.values().flatten().collect();
+    ignored.sort_by_key(|ignored| (ignored.node.id.0, ignored.rule));
+    for ignored in &ignored {
+        text += &printable(&format!(
+            "{} ignores {}: {}",
+            ignored.node.label(),
+            ignored.rule,
+            ignored.reason.trim()
+        ));
+        text.push('\n');
+    }
+    text += if ignored.is_empty() { "" } else { "\n" };
+    text += &match analysis.protections.len() {
+        0 => "No RELY keys found.\n".to_owned(),
+        keys => format!("{} on {}.\n", count(keys, "RELY key"), count(analysis.by_node().count(), "table")),
+    };
+    if !analysis.unresolved.is_empty() {
+        text += &format!(
+            "{} may add more: see `dbt-rely-fix check`.\n",
+            count(analysis.unresolved.len(), "other place")
+        );
+    }
+    text
+}
+
+fn test(protection: &Protection) -> (Style, String) {
+    let blind = protection.tests.iter().find(|test| test.verdict == Verdict::Blind);
+    match (protection.safe_test(), blind) {
+        (Some(safe), _) => (GOOD, safe.name.to_string()),
+        (None, Some(blind)) => (BAD, format!("none ({} is blind)", blind.test.name)),
+        (None, None) => (BAD, "none".to_owned()),
+    }
+}
+
+fn guard(analysis: &Analysis, protection: &Protection) -> Option<(Style, &'static str)> {
+    Some(match protection.guard {
+        Guard::NotNeeded => return None,
+        Guard::InPlace => match guard::needed(&analysis.workspace, protection.key.node) {
+            [Phase::Pre] => (GOOD, "before the write"),
+            [Phase::Post] => (GOOD, "after the write"),
+            _ => (GOOD, "before and after the write"),
+        },
+        Guard::Missing(_) => (BAD, "none"),
+        Guard::OtherColumns(_) => (BAD, "on other columns"),
+        Guard::NotLast => (BAD, "not the last pre-hook"),
+        Guard::Conditional => (BAD, "only under a condition"),
+        Guard::Untrusted => (BAD, "its macros are missing or edited"),
+    })
+}

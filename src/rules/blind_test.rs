@@ -1,0 +1,57 @@
+use super::{Finding, Remedy, Rule, Severity};
+use crate::analysis::Analysis;
+use crate::coverage::{KeyTest, Protection, Verdict};
+use crate::generated;
+
+pub fn check(analysis: &Analysis) -> Vec<Finding> {
+    let blind = analysis.protections.iter().flat_map(|protection| {
+        protection
+            .tests
+            .iter()
+            .filter(|test| test.verdict == Verdict::Blind)
+            .map(move |test| (protection, test))
+    });
+    blind.map(|(protection, test)| finding(analysis, protection, test)).collect()
+}
+
+fn finding(
+    analysis: &Analysis,
+    protection: &Protection,
+    KeyTest { test, after_apply, .. }: &KeyTest,
+) -> Finding {
+    let (workspace, key) = (&analysis.workspace, &protection.key);
+    let message = format!("`{}` passes even if `{}` has duplicates", test.name, key.node.label());
+    let mut finding = Finding::on_key(
+        Rule::BlindTest,
+        key,
+        message,
+        "run `dbt-rely-fix apply` to make the test count with a window",
+    );
+    // A generic test's name and id change with its arguments, and its id with its config too.
+    finding.subject += &format!(" {}.{}", test.package_name, test.name);
+    let written = workspace.test_entries(test).into_iter().next();
+    let place = written.map_or_else(|| workspace.file_location(test), |written| written.location);
+    finding.notes.push(format!(
+        "the test counts rows per ({}), and under RELY the optimizer takes each count to be 1",
+        key.columns.join(", ")
+    ));
+    finding.notes.push(format!("the test is at {place}"));
+    if *after_apply == Verdict::Blind {
+        let rewrite = "rewrite the test with `count(*) over (partition by ...)`, or remove it";
+        let will_be_covered = protection.will_be_covered()
+            || (!analysis.ignores(key.node, Rule::UntestedKey)
+                && generated::test::obstacle(workspace, key).is_none());
+        (finding.severity, finding.remedy, finding.help) = match protection.safe_test() {
+            Some(safe) => {
+                (Severity::Warning, Remedy::Person, format!("`{}` covers the key; {rewrite}", safe.name))
+            }
+            None if will_be_covered => (
+                Severity::Error,
+                Remedy::ApplyBeside,
+                format!("run `dbt-rely-fix apply` to put a safe test beside it, then {rewrite}"),
+            ),
+            None => (Severity::Error, Remedy::Person, rewrite.to_owned()),
+        };
+    }
+    finding
+}

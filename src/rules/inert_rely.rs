@@ -1,0 +1,39 @@
+use super::{Finding, Rule, Severity};
+use crate::analysis::Analysis;
+use crate::coverage::Protection;
+use crate::keys::{Doubt, Key};
+
+pub fn check(analysis: &Analysis) -> Vec<Finding> {
+    let narrowed = analysis
+        .protections
+        .iter()
+        .filter(|found| !is_untested_narrowing(found))
+        .filter_map(|found| narrowing(&found.key));
+    let doubts = analysis.inert.iter().cloned().chain(narrowed);
+    doubts.map(|doubt| Finding::of_doubt(Rule::InertRely, Severity::Warning, &doubt)).collect()
+}
+
+pub(super) fn is_untested_narrowing(protection: &Protection) -> bool {
+    protection.key.narrowed.as_ref().is_some_and(|kept| !kept.is_empty())
+        && !protection.is_narrowed_key_tested[0]
+}
+
+/// The default materialization drops each key column that is not spelled exactly as under `columns`.
+pub(super) fn narrowing(key: &Key) -> Option<Doubt> {
+    let kept = key.narrowed.as_ref()?;
+    let outcome = if kept.is_empty() {
+        "invalid DDL".to_owned()
+    } else {
+        format!("the narrower key ({})", kept.join(", "))
+    };
+    Some(Doubt {
+        node: key.node,
+        location: key.location.clone(),
+        subject: key.identity(),
+        reason: format!(
+            "without materialization V2, the {key} of `{}` is sent as {outcome}",
+            key.node.label()
+        ),
+        remedy: "spell each key column exactly as under `columns`, or write the key as `type: custom`",
+    })
+}

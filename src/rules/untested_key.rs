@@ -1,0 +1,35 @@
+use super::{Finding, Rule};
+use crate::analysis::Analysis;
+use crate::coverage::{Protection, Verdict};
+use crate::generated;
+
+/// How many of the tests that fall short a finding lists.
+const NOTES: usize = 4;
+
+pub fn check(analysis: &Analysis) -> Vec<Finding> {
+    let untested =
+        analysis.protections.iter().filter(|found| !found.key.is_foreign() && found.safe_test().is_none());
+    untested.map(|protection| finding(analysis, Rule::UntestedKey, protection, "a duplicate")).collect()
+}
+
+pub(super) fn finding(analysis: &Analysis, rule: Rule, protection: &Protection, defect: &str) -> Finding {
+    let key = &protection.key;
+    let message = format!("no test would fail on {defect} in the {key} of `{}`", key.node.label());
+    let help = match protection.will_be_covered() {
+        true => "run `dbt-rely-fix apply` to make the key's test see duplicates",
+        false => "run `dbt-rely-fix apply` to add a test that would",
+    };
+    let mut finding = Finding::on_key(rule, key, message, help);
+    let notes = protection.tests.iter().filter_map(|found| match &found.verdict {
+        Verdict::Weak(reason) => Some(format!("`{}` does not count: it {reason}", found.test.name)),
+        Verdict::Unknown(reason) => Some(format!("`{}` does not count: {reason}", found.test.name)),
+        _ => None,
+    });
+    finding.notes.extend(notes.take(NOTES));
+    if let Some(obstacle) =
+        generated::test::obstacle(&analysis.workspace, key).filter(|_| !protection.will_be_covered())
+    {
+        finding.leave_to_person(obstacle);
+    }
+    finding
+}

@@ -1,0 +1,167 @@
+//! The manifest together with the project that it was parsed from, if that is at hand.
+
+use anyhow::{Result, bail};
+
+use crate::jinja::literal::Call;
+use crate::jinja::tags::{Token, tags};
+use crate::jinja::{Namespace, Renderer, SearchOrders, is_template};
+use crate::manifest::{Manifest, Node};
+use crate::project::config::Layers;
+use crate::project::{Entry, Location, Project, Properties, TestEntry};
+
+pub struct Workspace {
+    pub manifest: &'static Manifest,
+    pub project: Option<&'static Project>,
+    pub properties: Properties,
+    pub namespace: &'static Namespace,
+    pub renderer: &'static Renderer,
+}
+
+impl Workspace {
+    /// Reads the manifest and the project's files side by side.
+    pub fn load(
+        mut project: Project,
+        read_manifest: impl FnOnce() -> Result<&'static Manifest> + Send,
+    ) -> Result<Self> {
+        let (manifest, files) = rayon::join(read_manifest, || {
+            project.read_files()?;
+            let project: &'static Project = Box::leak(Box::new(project));
+            anyhow::Ok((project, Properties::read(project)?))
+        });
+        let (manifest, (project, properties)) = (manifest?, files?);
+        let (root, parsed_name) = (&project.root, manifest.metadata.project_name);
+        if !parsed_name.is_empty() && parsed_name != root.name.as_str() {
+            bail!(
+                "the manifest is of the project `{parsed_name}`, but {} names `{}`\nRun `dbt parse` in this project, or pass --project-dir.",
+                root.project_file.shown,
+                root.name
+            );
+        }
+        let namespace = Namespace::new(manifest, root.name.clone(), root.search_orders()?);
+        Ok(Self {
+            project: Some(project),
+            properties,
+            ..Self::new(namespace, root.settings.get("vars").to_json())
+        })
+    }
+
+    /// A manifest alone. It does not hold the `dispatch` setting, so where it records that another
+    /// package won a dispatch, that package is searched first.
+    pub fn of_manifest(manifest: &'static Manifest) -> Self {
+        let mut packages = manifest.nodes.iter().map(|node| node.package_name);
+        let root =
+            Some(manifest.metadata.project_name).filter(|name| !name.is_empty()).or_else(|| packages.next());
+        let root = root.unwrap_or_default().to_string();
+        let mut orders = SearchOrders::default();
+        for test in manifest.macros.iter().filter(|found| found.name.starts_with("test_")) {
+            let called = test.depends_on.get("macros").items().into_iter().map(|id| id.text());
+            let winners = called.filter(|id| id.ends_with(&format!("__{}", test.name)));
+            for winner in winners.filter_map(|id| Some(id.split('.').nth(1)?.to_owned())) {
+                if winner != root && winner != test.package_name.0 && !manifest.is_internal(&winner) {
+                    orders.insert(
+                        test.package_name.to_string(),
+                        vec![winner, root.clone(), test.package_name.to_string()],
+                    );
+                }
+            }
+        }
+        Self::new(Namespace::new(manifest, root, orders), serde_json::Value::Null)
+    }
+
+    fn new(namespace: Namespace, vars: serde_json::Value) -> Self {
+        let namespace: &'static Namespace = Box::leak(Box::new(namespace));
+        let renderer = Box::leak(Box::new(Renderer::new(namespace, vars)));
+        Self {
+            manifest: namespace.manifest,
+            project: None,
+            properties: Properties::default(),
+            namespace,
+            renderer,
+        }
+    }
+
+    pub fn entry(&self, node: &Node) -> Option<Entry> {
+        self.properties.entry(node)
+    }
+
+    /// The model or source that a generic test is written under.
+    pub fn subject(&self, test: &'static Node) -> Option<&'static Node> {
+        self.manifest.node(&test.attached_node).or_else(|| {
+            let model = test.test_metadata.get("kwargs").get("model").text();
+            let call = Call::parse(tags(&model).next()?.body)?;
+            let inner = call.positional.first().cloned().and_then(Call::from_value);
+            self.called(&inner.unwrap_or(call), test)
+        })
+    }
+
+    /// The node that a call of `ref` or `source` in `from` means.
+    pub fn called(&self, call: &Call, from: &Node) -> Option<&'static Node> {
+        let names: Vec<_> = call.positional.iter().filter_map(serde_json::Value::as_str).collect();
+        let version =
+            call.named.get("v").or(call.named.get("version")).map(|v| v.to_string().replace('"', ""));
+        self.manifest.referenced(&call.name, &names, version.as_deref(), from)
+    }
+
+    /// The items in the YAML that a generic test can have come from.
+    pub fn test_entries(&self, test: &'static Node) -> Vec<TestEntry> {
+        let entry = self.subject(test).and_then(|subject| self.entry(subject));
+        entry.iter().flat_map(TestEntry::all).filter(|written| written.describes(test)).collect()
+    }
+
+    pub fn layers(&self, node: &Node) -> Layers {
+        self.project
+            .map_or(Layers(Vec::new()), |project| Layers::of(project, node, self.entry(node).as_ref()))
+    }
+
+    /// The node's name in its YAML, else the start of its file.
+    pub fn location(&self, node: &Node) -> Location {
+        match self.entry(node) {
+            Some(entry) => entry.at(entry.yaml.get("name")),
+            None => self.file_location(node),
+        }
+    }
+
+    pub fn file_location(&self, node: &Node) -> Location {
+        let Some(project) = self.project else {
+            return Location::unread(
+                node.properties_path().map_or(node.path(), |(_, path)| path).into_owned(),
+            );
+        };
+        project.file_of(node).unwrap_or(project.root.project_file).at(0..0)
+    }
+
+    /// Can Jinja give this config another value under another target or variable?
+    pub fn varies(&self, node: &Node, layers: &Layers, key: &str) -> bool {
+        let in_yaml = layers.get(key).is_some_and(|(value, _)| is_template(value.text()));
+        let unrendered =
+            node.unrendered_config.0.contains("{{") && is_template(node.unrendered_config.get(key).0);
+        in_yaml || unrendered || (node.raw_code.0.contains(key) && is_computed(&node.raw_code.text(), key))
+    }
+}
+
+/// Does the code set `key` inside a block, or to anything but a literal?
+pub fn is_computed(code: &str, key: &str) -> bool {
+    use Token::{Name, String, Symbol};
+    tags(code).filter(|tag| tag.calls("config")).any(|tag| {
+        let tokens: Vec<_> = tag.tokens().collect();
+        (0..tokens.len()).any(|at| match tokens[at..] {
+            [Name(name), Symbol('='), ref value @ ..] if name == key => {
+                let is_literal = match value {
+                    [String(_), Symbol(',' | ')'), ..] => true,
+                    [Name(word), Symbol(',' | ')'), ..] => {
+                        word.parse::<u64>().is_ok()
+                            || matches!(&*word.to_lowercase(), "true" | "false" | "none")
+                    }
+                    [Symbol('['), rest @ ..] => {
+                        let mut after =
+                            rest.iter().skip_while(|token| matches!(token, String(_) | Symbol(',')));
+                        matches!((after.next(), after.next()), (Some(Symbol(']')), Some(Symbol(',' | ')'))))
+                    }
+                    _ => false,
+                };
+                tag.depth > 0 || !is_literal
+            }
+            _ => false,
+        })
+    })
+}
