@@ -1,0 +1,2 @@
+select customer_id, name
+from {{ ref('stg_customers') }}
