@@ -6,12 +6,18 @@ use super::tags::{self, Kind, Tag, Token};
 /// context like any other, which keeps recursion within the limits.
 pub const ENTRY: &str = "__entry";
 
-/// Bounds how deep a chain of operators can nest.
 const SIZE_LIMIT: usize = 256 << 10;
+/// The time to compile a chain of operators grows with the square of its length.
+const TOKENS_PER_TAG: usize = 5_000;
 
 pub fn translate(template: &str, is_macro: bool) -> Result<String, minijinja::Error> {
     if template.len() > SIZE_LIMIT {
         return Err(super::render::failure(format!("its Jinja is over {} KiB", SIZE_LIMIT >> 10)));
+    }
+    if tags::tags(template)
+        .any(|tag| tag.body.len() > TOKENS_PER_TAG && tag.tokens().count() > TOKENS_PER_TAG)
+    {
+        return Err(super::render::failure(format!("a Jinja tag has over {TOKENS_PER_TAG} tokens")));
     }
     let mutates = [".append(", ".extend(", ".update("].iter().any(|call| template.contains(call));
     Ok(tags::replace(template, |tag| {

@@ -42,14 +42,14 @@ pub fn binary() -> Command {
 pub fn run(command: &mut Command) -> Run {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    let status = output.status.code().expect("the process was killed");
+    let status = output.status.code().unwrap_or_else(|| panic!("the process was killed: {output:?}"));
     Run { status, stdout: text(output.stdout), stderr: text(output.stderr) }
 }
 
 impl Run {
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);
+        assert_eq!(self.status, status, "{}{:.2000}", self.stderr, self.stdout);
         self
     }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use granit_parser::StructureStyle;
 
-use super::{Addition, Splice, dash_before, line_end, line_start};
+use super::{Addition, Splice, dash_before, ends_in_block_scalar, line_end, line_start};
 use crate::jinja::literal;
 use crate::manifest::Phase;
-use crate::project::yaml::{Kind, Quoting, Yaml};
+use crate::project::yaml::{Kind, Yaml};
 
 /// The additions below one map, as a tree.
 #[derive(Default)]
@@ -283,15 +283,6 @@ impl Editor {
 }
 
 type Hooks = BTreeMap<Phase, Vec<String>>;
-
-fn ends_in_block_scalar(yaml: &Yaml) -> bool {
-    match &yaml.resolved().kind {
-        Kind::Scalar(_, quoting) => *quoting == Quoting::Block,
-        Kind::List(items, _) => items.last().is_some_and(ends_in_block_scalar),
-        Kind::Map(pairs, _) => pairs.last().is_some_and(|pair| ends_in_block_scalar(&pair.1)),
-        Kind::Shared(_) => false,
-    }
-}
 
 /// Quoted unless it can only be read as this text.
 fn key(name: &str) -> String {

@@ -47,7 +47,10 @@ fn take_hooks(value: &mut Value, path: &mut Vec<String>, ours: &mut Vec<Placed>)
             }
         }
         Value::Object(fields) => fields.retain(|key, field| {
-            if key.ends_with("-hook") || key.ends_with("_hook") {
+            if matches!(
+                key.trim_start_matches(['+', ' ']),
+                "pre-hook" | "pre_hook" | "post-hook" | "post_hook"
+            ) {
                 let hooks = match field.take() {
                     Value::Array(hooks) => hooks,
                     single => vec![single],

@@ -9,7 +9,7 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 
 use crate::generated::Hook;
-use crate::project::yaml::Yaml;
+use crate::project::yaml::{Kind, Quoting, Yaml};
 
 /// A hook for the map at `path`. A step into a list names the item's `name`.
 #[derive(Clone)]
@@ -81,5 +81,14 @@ fn dash_before(text: &str, item: usize) -> usize {
             return end - line.len();
         }
         end = start - 1;
+    }
+}
+
+fn ends_in_block_scalar(yaml: &Yaml) -> bool {
+    match &yaml.resolved().kind {
+        Kind::Scalar(_, quoting) => *quoting == Quoting::Block,
+        Kind::List(items, _) => items.last().is_some_and(ends_in_block_scalar),
+        Kind::Map(pairs, _) => pairs.last().is_some_and(|pair| ends_in_block_scalar(&pair.1)),
+        Kind::Shared(_) => false,
     }
 }

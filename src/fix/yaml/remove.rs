@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use granit_parser::StructureStyle;
 
-use super::{Splice, dash_before, line_end, line_start};
+use super::{Splice, dash_before, ends_in_block_scalar, line_end, line_start};
 use crate::project::yaml::{Kind, Yaml};
 
 struct Remover<'a> {
@@ -40,7 +40,16 @@ impl Remover<'_> {
             }
             _ => return false,
         };
-        let gone: Vec<_> = children.iter().map(|(_, child)| self.prune(child)).collect();
+        // We open brackets only inside other brackets.
+        let is_users_brackets = |child: &Yaml| {
+            style == StructureStyle::Block
+                && matches!(
+                    child.kind,
+                    Kind::List(_, StructureStyle::Flow) | Kind::Map(_, StructureStyle::Flow)
+                )
+        };
+        let gone: Vec<_> =
+            children.iter().map(|(_, child)| self.prune(child) && !is_users_brackets(child)).collect();
         for (index, &(start, child)) in children.iter().enumerate().filter(|(index, _)| gone[*index]) {
             if style == StructureStyle::Flow {
                 // An item takes the comma before it, unless only deleted items come before it.
@@ -63,14 +72,17 @@ impl Remover<'_> {
                 } else {
                     child.span.end
                 };
-                self.erase(start..end);
+                self.erase(
+                    start..end,
+                    index > 0 && !yaml.is_list() && ends_in_block_scalar(children[index - 1].1),
+                );
             }
         }
         !gone.is_empty() && !gone.contains(&false)
     }
 
-    /// Deletes the range, and its line if nothing else stands there.
-    fn erase(&mut self, range: Range<usize>) {
+    /// Deletes the range, and its line if nothing else stands there. A block scalar above keeps its last line break.
+    fn erase(&mut self, range: Range<usize>, follows_block_scalar: bool) {
         let (start, end) = (line_start(self.text, range.start), line_end(self.text, range.end));
         let is_alone =
             self.text[start..range.start].trim().is_empty() && self.text[range.end..end].trim().is_empty();
@@ -78,6 +90,14 @@ impl Remover<'_> {
             .into_iter()
             .find(|ending| self.text[..start].ends_with(ending))
             .map_or(0, str::len);
+        let ending = if follows_block_scalar
+            && !self.text[end..].contains(':')
+            && !self.text.ends_with(['\n', '\r'])
+        {
+            0
+        } else {
+            ending
+        };
         self.deletions.push(if is_alone { start - ending..end } else { range });
     }
 }

@@ -1,0 +1,182 @@
+"""What `apply` writes, as real dbt parses and runs it."""
+
+import json
+import shutil
+
+import pytest
+
+from support import REPO, errors
+
+RELY = {"type": "primary_key", "expression": "RELY"}
+
+
+def succeeds(project, *arguments):
+    done = project.tool(*arguments)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def hooks(node, phase):
+    return [hook["sql"] for hook in node["config"][f"{phase}-hook"]]
+
+
+def our_files(project):
+    return sorted(str(path.relative_to(project.folder)) for path in project.folder.glob("*/dbt_rely_fix/*.sql"))
+
+
+@pytest.mark.parametrize("dbt", ["1.8", "1.10", "1.12"])
+def test_the_awkward_project(new_project, dbt):
+    project = new_project(REPO / "tests/fixtures/awkward", dbt=dbt)
+    shutil.copytree(project.folder / "local_packages", project.folder / "dbt_packages")
+    # The project names its foreign keys' parents in the schema `s`.
+    project.schema = "s"
+    before = project.parse()["nodes"]
+    keys = json.loads(succeeds(project, "list", "--format", "json"))["keys"]
+    keyed = {key["node"] for key in keys if key["kind"] != "foreign_key"}
+    succeeds(project, "apply")
+    after = project.parse()["nodes"]
+
+    findings = json.loads(succeeds(project, "check", "--format", "json"))["findings"]
+    assert {(finding["severity"], finding["fixable"]) for finding in findings} == {("warning", False)}
+    assert succeeds(project, "diff") == ""
+
+    checked_afterwards = set()
+    for name, old in before.items():
+        new = after[name]
+        if name in keyed:
+            for phase, ours in [("pre", "rely_fix_guard"), ("post", "rely_fix_check_table")]:
+                theirs, added = hooks(old, phase), hooks(new, phase)[len(hooks(old, phase)) :]
+                assert hooks(new, phase) == theirs + added and all(ours in hook for hook in added), name
+            checked_afterwards |= {new["name"]} if hooks(new, "post") != hooks(old, "post") else set()
+            assert new["depends_on"].get("nodes") == old["depends_on"].get("nodes"), name
+        elif old["resource_type"] != "operation":
+            assert old | {"created_at": 0} == new | {"created_at": 0}, name
+    assert checked_afterwards == {
+        "as_materialized_view",
+        "inc_insert_overwrite",
+        "inc_merge_with_predicates",
+        "inc_microbatch",
+        "python_persist_constraints",
+        "seed_post_hook",
+        "snapshot_column_constraint",
+        "snapshot_meta",
+    }
+
+
+def test_our_output_follows_the_keys_and_goes_with_them(new_project):
+    project = new_project()
+    originals = {
+        "dbt_project.yml": "name: shop\nprofile: lab\nmodels:\n  +materialized: table\n",
+        "models/orders.sql": "{{ config(pre_hook='select 1') }}\nselect 1 as a, 2 as b",
+        "snapshots/history.sql": (
+            "{% snapshot history %}{{ config(unique_key='a', strategy='check', check_cols='all') }}"
+            "select 1 as a, 2 as b{% endsnapshot %}\n"
+        ),
+        "seeds/codes.csv": "a,b\n1,2\n",
+        "dbt_packages/extra/dbt_project.yml": "name: extra\nmodels:\n  +materialized: table\n",
+        "dbt_packages/extra/models/theirs.sql": "select 1 as a, 2 as b",
+    }
+    for path, text in originals.items():
+        project.write(path, text)
+
+    def apply_for(*columns):
+        """Returns the hook and test calls that dbt then has."""
+        keys = [{"type": "unique", "columns": list(columns)}] if columns else []
+        meta = {"meta": {"dbt_rely_fix": {"keys": keys}}}
+        project.write("models/own.yml", {"models": [{"name": "orders", **meta}]})
+        project.write("snapshots/own.yml", {"snapshots": [{"name": "history", **meta}]})
+        project.write("dbt_packages/extra/models/own.yml", {"models": [{"name": "theirs", **meta}]})
+        seeds = project.folder / "seeds/own.yml"
+        rest = seeds.read_text().splitlines(keepends=True)[3:] if seeds.exists() else []
+        project.write(
+            "seeds/own.yml", f"seeds:\n  - name: codes\n    meta: {json.dumps(meta['meta'])}\n" + "".join(rest)
+        )
+        succeeds(project, "apply", "--parse")
+        nodes = project.parse()["nodes"].values()
+        succeeds(project, "check")
+        calls = [hook for n in nodes if n["resource_type"] != "test" for hook in hooks(n, "pre") + hooks(n, "post")]
+        return [c for c in calls if "rely_fix" in c] + [n["raw_code"] for n in nodes if n["resource_type"] == "test"]
+
+    for columns in (["a"], ["a", "b"]):
+        calls = apply_for(*columns)
+        assert len(calls) == 8 and all(str(columns) in call for call in calls)
+    assert apply_for() == our_files(project) == []
+    assert {path: (project.folder / path).read_text() for path in originals} == originals
+    assert len((project.folder / "seeds/own.yml").read_text().splitlines()) == 3
+
+
+def test_hooks_that_a_macro_or_a_branch_sets_come_before_the_guard(new_project):
+    project = new_project()
+    project.write("macros/setup.sql", "{% macro setup() %}{{ config(pre_hook='select 1') }}{% endmacro %}")
+    heads = {"by_macro": "{{ setup() }}", "by_branch": "{% if true %}\n{{ config(pre_hook='select 1') }}\n{% endif %}"}
+    for name, head in heads.items():
+        project.write(f"models/{name}.sql", f"{{{{ config(materialized='table') }}}}\n{head}\nselect 1 as id\n")
+    columns = [{"name": "id", "constraints": [RELY]}]
+    project.write("models/own.yml", {"models": [{"name": name, "columns": columns} for name in heads]})
+    succeeds(project, "apply", "--parse")
+    nodes = project.parse()["nodes"]
+    for name in heads:
+        assert hooks(nodes[f"model.shop.{name}"], "pre") == ["select 1", "{{ rely_fix_guard([['id']]) }}"]
+
+
+def test_hostile_names_stay_text_through_to_the_warehouse(new_project):
+    """Each name passes through a hook and a test."""
+    names = ['it\'s "x"', "a`b", "back\\slash", "%} }} #}", "größe 名 😀", "a, b; -- c", "x\ny"]
+    project = new_project()
+    quoted = ["`" + name.replace("`", "``") + "`" for name in names]
+    project.sql(f"create table raw as select {', '.join(f'1 as {name}' for name in quoted)}")
+    models = [f"m{index} größe-{index}" for index in range(len(names))]
+    for model in models:
+        project.write(
+            f"models/{model}.sql",
+            "{{ config(materialized='table', alias=model.name[:2]) }}\nselect * from {{ target.schema }}.raw",
+        )
+    keys = [{"dbt_rely_fix": {"keys": [{"type": "unique", "columns": [name]}]}} for name in names]
+    project.write("models/own.yml", {"models": [{"name": m, "meta": k} for m, k in zip(models, keys, strict=True)]})
+    succeeds(project, "apply", "--parse")
+    assert [result["status"] for result in project.dbt("build").values()].count("pass") == len(names)
+    succeeds(project, "check")
+
+    project.sql("insert into raw select * from raw")
+    stopped = errors(project.dbt("run"))
+    assert len(stopped) == len(names) and all("has 1 duplicated key" in message for message in stopped.values())
+    project.sql(*(f"insert into {model[:2]} select * from {model[:2]}" for model in models))
+    assert [result["failures"] for result in project.dbt("test").values()] == [1] * len(names)
+
+
+def test_generated_tests_parse_and_run_for_every_kind_of_table(new_project):
+    project = new_project()
+    project.sql("create table outside as select 1 as id", "create table raw as select 1 as id, 1 as parent")
+
+    def declares(*keys):
+        return {"meta": {"dbt_rely_fix": {"keys": list(keys)}}}
+
+    def refers_to(parent):
+        return {"type": "foreign_key", "columns": ["parent"], "to": parent, "to_columns": ["id"]}
+
+    unique = {"type": "unique", "columns": ["id"]}
+    for name in ("secret", "child", "versioned_v1"):
+        project.write(f"models/{name}.sql", "{{ config(materialized='table') }}\nselect 1 as id, 1 as parent")
+    # Loose project-wide settings must not reach our tests.
+    loose = "data_tests:\n  +severity: warn\n  +error_if: '>100'\n  +limit: 0\n  +enabled: false\n"
+    project.write("dbt_project.yml", f"name: shop\nprofile: lab\n{loose}")
+    project.write(
+        "models/own.yml",
+        {
+            "groups": [{"name": "team", "owner": {"name": "team"}}],
+            "sources": [{"name": "src", "schema": project.schema, "tables": [{"name": "raw", **declares(unique)}]}],
+            "models": [
+                {"name": "secret", "config": {"access": "private", "group": "team"}, **declares(unique)},
+                {"name": "versioned", "versions": [{"v": 1}], **declares(unique)},
+                {
+                    "name": "child",
+                    **declares(refers_to("outside"), refers_to("ref('child')"), refers_to("source('src', 'raw')")),
+                },
+            ],
+        },
+    )
+    succeeds(project, "apply", "--parse")
+    assert [result["status"] for result in project.dbt("build").values()].count("pass") == 6
+    succeeds(project, "check")
+    project.sql(*(f"insert into {table} values (1, 9)" for table in ("raw", "secret", "versioned_v1", "child")))
+    assert [result["status"] for result in project.dbt("test").values()] == ["fail"] * 6
