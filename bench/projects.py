@@ -1,0 +1,137 @@
+"""Large dbt projects for the benchmark.
+
+Parsing 20,000 models takes dbt too long, so real dbt parses one group of 20, and the group's files and
+manifest entries are then repeated under other names.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parent.parent
+GROUP = 20
+MARK = "g00000"
+FACTS = ["customer_id", "status", "country", "amount", "created_at", "updated_at"]
+REPEATED_SECTIONS = {"nodes", "parent_map", "child_map"}
+
+
+@dataclass(frozen=True)
+class Shape:
+    models: int
+    one_file: bool
+    all_rely: bool = False
+
+    def __str__(self) -> str:
+        files = "one YAML file" if self.one_file else "a YAML file each"
+        return f"{self.models:,} models, {files}" + (", all RELY" if self.all_rely else "")
+
+    def marks(self) -> list[str]:
+        return [f"g{group:05}" for group in range(self.models // GROUP)]
+
+
+def model(index: int, all_rely: bool) -> tuple[str, str]:
+    """The SQL and the YAML of one model of a chain. Of the RELY keys, half are composite and have no test."""
+    name, key = f"{MARK}_model_{index}", f"{MARK}_id"
+    has_rely = all_rely or index % 10 == 7
+    is_composite = has_rely and index > 10
+    materialized = "view" if index % 10 < 3 and not has_rely else "incremental" if index % 4 == 1 else "table"
+    source = f"{{{{ ref('{MARK}_model_{index - 1}') }}}}" if index % 10 else "{{ source('raw', 'events') }}"
+    selected = ",\n".join(f"        {column}" for column in [key, *FACTS])
+    sql = (
+        f"{{{{ config(materialized='{materialized}', on_schema_change='fail') }}}}\n\n"
+        f"with source as (\n    select\n{selected}\n    from {source}\n)\n\n"
+        "select *\nfrom source\nwhere status <> 'cancelled'\n"
+    )
+    lines = [f"  - name: {name}", f"    description: One row per event, after step {index} of its pipeline."]
+    if has_rely:
+        columns = f"{key}, created_at" if is_composite else key
+        lines += ["    config:", "      contract: {enforced: true}", "    constraints:", "      - type: primary_key"]
+        lines += [f"        columns: [{columns}]", "        expression: RELY"]
+    lines.append("    columns:")
+    for column in [key, *FACTS]:
+        lines += [f"      - name: {column}", f"        description: The event's {column}, as the source system has it."]
+        lines.append("        data_type: string")
+        tests = {key: "not_null" if is_composite else "unique, not_null", "status": "not_null"}.get(column)
+        lines += [f"        data_tests: [{tests}]"] if tests else []
+    return sql, "\n".join(lines) + "\n"
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def write_files(folder: Path, shape: Shape) -> None:
+    shutil.copytree(REPO / "sample_project", folder, ignore=shutil.ignore_patterns("models", "seeds", "target"))
+    write(folder / "dbt_project.yml", "name: shop\nprofile: shop\n")
+    write(folder / "models/sources.yml", "sources:\n  - name: raw\n    tables:\n      - name: events\n")
+    header, entries = "version: 2\n\nmodels:\n", []
+    for mark in shape.marks():
+        for index in range(GROUP):
+            sql, entry = (text.replace(MARK, mark) for text in model(index, shape.all_rely))
+            write(folder / f"models/{mark}/{mark}_model_{index}.sql", sql)
+            if shape.one_file:
+                entries.append(entry)
+            else:
+                write(folder / f"models/{mark}/{mark}_model_{index}.yml", header + entry)
+    if shape.one_file:
+        write(folder / "models/models.yml", header + "\n".join(entries))
+
+
+def parse(folder: Path) -> str:
+    command = [str(REPO / "tests/lab/.venv/bin/dbt"), "--quiet", "parse", "--no-partial-parse", "--profiles-dir", "."]
+    subprocess.run(command, cwd=folder, env=os.environ | {"DO_NOT_TRACK": "1"}, check=True, stdout=subprocess.DEVNULL)
+    return (folder / "target/manifest.json").read_text()
+
+
+def write_manifest(folder: Path, shape: Shape, of_group: str) -> None:
+    """Repeats the group's entries. A generated test has a hash in its name and its text, so those come from the file."""
+    generated = {path.stem.rpartition("_")[0]: path for path in folder.glob("tests/dbt_rely_fix/*.sql")}
+    manifest = json.loads(of_group)
+    own_tests = [node for node in manifest["nodes"].values() if "dbt_rely_fix" in node["original_file_path"]]
+
+    def renamed(text: str, mark: str) -> str:
+        for test in own_tests:
+            path = generated[test["name"].rpartition("_")[0].replace(MARK, mark)]
+            text = text.replace(test["name"], path.stem)
+            text = text.replace(json.dumps(test["raw_code"]), json.dumps(path.read_text().strip()))
+        return text.replace(MARK, mark) if mark != MARK else text
+
+    (folder / "target").mkdir(exist_ok=True)
+    with (folder / "target/manifest.json").open("w") as out:
+        for position, (name, section) in enumerate(manifest.items()):
+            out.write(f'{", " if position else "{"}"{name}": ')
+            if name not in REPEATED_SECTIONS:
+                out.write(json.dumps(section))
+                continue
+            # dbt lists all models before the generic tests.
+            parts = [
+                {k: v for k, v in section.items() if MARK in k and k.startswith(kind)} for kind in ("model", "test")
+            ]
+            texts = (renamed(json.dumps(part)[1:-1], mark) for part in parts for mark in shape.marks())
+            for count, text in enumerate(texts):
+                out.write((", " if count else "{") + text)
+            out.write("}")
+        out.write("}")
+
+
+def build(scratch: Path, shape: Shape, binary: Path) -> tuple[Path, Path]:
+    """The project before `apply`, and after it and a new parse."""
+    group = scratch / f"group-{shape.one_file}-{shape.all_rely}"
+    if not group.exists():
+        write_files(group, Shape(GROUP, shape.one_file, shape.all_rely))
+        write(group / "before.json", parse(group))
+        subprocess.run([binary, "apply"], cwd=group, check=True, capture_output=True)
+        write(group / "after.json", parse(group))
+    before, after = (
+        scratch / f"{shape.models}-{shape.one_file}-{shape.all_rely}-{when}" for when in ("before", "after")
+    )
+    write_files(before, shape)
+    write_manifest(before, shape, (group / "before.json").read_text())
+    shutil.copytree(before, after)
+    subprocess.run([binary, "apply"], cwd=after, check=True, capture_output=True)
+    write_manifest(after, shape, (group / "after.json").read_text())
+    return before, after
