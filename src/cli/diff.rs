@@ -5,9 +5,16 @@ use super::{Outcome, output};
 use crate::fix::Plan;
 use crate::freshness::OwnOutput;
 use crate::report;
+use crate::rules::{self, Remedy};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Print a patch, or a comment for code review
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Print only how many lines change in each file
+    #[arg(long, conflicts_with = "format")]
+    stat: bool,
     /// Exit with 1 if there are changes
     #[arg(long)]
     exit_code: bool,
@@ -15,10 +22,24 @@ pub struct Arguments {
     input: Input,
 }
 
-pub fn run(Arguments { exit_code, input }: Arguments) -> Result<Outcome> {
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Markdown,
+}
+
+pub fn run(Arguments { format, stat, exit_code, input }: Arguments) -> Result<Outcome> {
     let analysis = input.reject_unused_dbt_arguments()?.analyse(OwnOutput::Ignored)?;
     let plan = Plan::new(analysis)?;
-    output::result(&report::patch::patch(&plan.changes, output::colour()))?;
+    output::result(&match format {
+        Format::Text if stat => report::stat::stat(&plan.changes, output::colour()),
+        Format::Text => report::patch::patch(&plan.changes, output::colour()),
+        Format::Markdown => {
+            let mut left = plan.mark(rules::findings(analysis));
+            left.retain(|finding| finding.is_error() && finding.remedy == Remedy::Person);
+            report::review::comment(analysis, &plan, &left)
+        }
+    })?;
     if plan.changes.is_empty() {
         output::note("Nothing to change.\n");
     }

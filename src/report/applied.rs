@@ -1,6 +1,6 @@
 //! What `apply` says after its diff.
 
-use super::wrapped;
+use super::paragraph;
 use crate::analysis::Analysis;
 use crate::fix::Plan;
 use crate::text::count;
@@ -37,8 +37,7 @@ pub fn summary(analysis: &Analysis, plan: &Plan, errors_left: usize) -> String {
     if errors_left > 0 {
         paragraphs.push(format!("Left for you: {}, shown above.", count(errors_left, "error")));
     }
-    let mut text: String =
-        paragraphs.iter().flat_map(|paragraph| wrapped(paragraph, 0)).map(|line| line + "\n").collect();
+    let mut text: String = paragraphs.iter().map(|text| paragraph(text)).collect();
     if !plan.changes.is_empty() {
         text += "\nNext:\n  dbt parse && dbt-rely-fix check   confirm that every key is protected\n  dbt test                          find duplicates that are already there\n";
     }

@@ -2,16 +2,17 @@
 
 use serde_json::{Value, json};
 
+use super::Checked;
+use super::checked::Entry;
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection};
-use crate::rules::Finding;
 
 pub fn document(value: &Value) -> String {
-    format!("{value:#}\n")
+    serde_json::to_string_pretty(value).expect("a value is always JSON") + "\n"
 }
 
-pub fn findings(findings: &[Finding]) -> String {
-    let finding = |finding: &Finding| {
+pub fn findings(checked: &Checked) -> String {
+    let finding = |Entry { finding, fingerprint, .. }: &Entry| {
         json!({
             "rule": finding.rule,
             "severity": finding.severity,
@@ -23,10 +24,14 @@ pub fn findings(findings: &[Finding]) -> String {
             "notes": finding.notes,
             "help": finding.help,
             "fixable": finding.is_fixable(),
-            "fingerprint": finding.fingerprint(),
+            "fingerprint": fingerprint,
         })
     };
-    document(&json!({"version": 1, "findings": findings.iter().map(finding).collect::<Value>()}))
+    let mut report = json!({"version": 1});
+    for (field, is_old) in [("findings", false), ("old_findings", true)] {
+        report[field] = checked.entries.iter().filter(|entry| entry.is_old == is_old).map(finding).collect();
+    }
+    document(&report)
 }
 
 pub fn keys(analysis: &Analysis) -> String {

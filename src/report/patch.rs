@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
-use similar::{Algorithm, ChangeTag};
+use similar::{Algorithm, ChangeTag, DiffOp, DiffTag};
 
 use super::Colour;
 use crate::fix::Change;
@@ -39,12 +39,8 @@ pub fn file(change: &Change, colour: Colour) -> String {
     let header = [format!("diff --git {old_name} {new_name}")].into_iter().chain(mode).chain(names);
     let mut text: String = header.map(|line| colour.paint(Style::new().bold(), line) + "\n").collect();
 
-    // As for git, only LF ends a line.
-    let [old, new] = [change.old, change.new.as_deref()]
-        .map(|text| text.unwrap_or_default().split_inclusive('\n').collect::<Vec<_>>());
-    for hunk in
-        similar::group_diff_ops(similar::capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT_LINES)
-    {
+    let ([old, new], operations) = compare(change);
+    for hunk in similar::group_diff_ops(operations, CONTEXT_LINES) {
         let (first, last) = (hunk[0], hunk[hunk.len() - 1]);
         let (from, to) = (
             range(first.old_range().start..last.old_range().end),
@@ -63,6 +59,22 @@ pub fn file(change: &Change, colour: Colour) -> String {
         }
     }
     text
+}
+
+/// How many lines the change adds and removes.
+pub fn line_counts(change: &Change) -> [usize; 2] {
+    let changed = compare(change).1.into_iter().filter(|operation| operation.tag() != DiffTag::Equal);
+    changed.fold([0, 0], |[added, removed], operation| {
+        [added + operation.new_range().len(), removed + operation.old_range().len()]
+    })
+}
+
+/// The old and new lines, and how they differ. As for git, only LF ends a line.
+fn compare(change: &Change) -> ([Vec<&str>; 2], Vec<DiffOp>) {
+    let [old, new] = [change.old, change.new.as_deref()]
+        .map(|text| text.unwrap_or_default().split_inclusive('\n').collect::<Vec<_>>());
+    let operations = similar::capture_diff_slices(Algorithm::Myers, &old, &new);
+    ([old, new], operations)
 }
 
 fn range(lines: Range<usize>) -> String {

@@ -1,0 +1,86 @@
+//! `check --state`: which findings an older manifest already had.
+//!
+//! That manifest comes without its files, so its analysis can be wrong. In doubt, a finding is new.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::Analysis;
+use crate::coverage::Guard;
+use crate::freshness::OwnOutput;
+use crate::keys::constraint::Constraint;
+use crate::manifest::Manifest;
+use crate::project::Project;
+use crate::rules::{self, Finding, Rule};
+use crate::selection::Selection;
+use crate::workspace::Workspace;
+
+pub struct State {
+    analysis: Analysis,
+    /// By fingerprint.
+    findings: FxHashMap<String, Finding>,
+}
+
+impl State {
+    /// Takes a manifest or, as dbt's `--state` does, the folder that holds it.
+    pub fn read(path: &Path, project: &Project) -> Result<Self> {
+        let path = if path.is_dir() { path.join("manifest.json") } else { path.to_owned() };
+        let real = dunce::canonicalize(&path).ok().with_context(|| {
+            format!(
+                "--state: there is no manifest at {}\nName one that dbt wrote before the change.",
+                path.display()
+            )
+        })?;
+        ensure!(
+            project.manifest_path(None).and_then(|own| Ok(dunce::canonicalize(own)?)).ok() != Some(real),
+            "--state names the project's own manifest, so no finding could be new\n\
+             Name a copy of one that dbt wrote before the change."
+        );
+        let analysis = Manifest::read(&path)
+            .and_then(|old| {
+                Analysis::new(Workspace::of_manifest(old), Selection::default(), OwnOutput::Counts)
+            })
+            .context("--state")?;
+
+        // Without their files, the working macros of an earlier release look edited.
+        let untrusted = analysis.protections.iter().filter(|found| found.guard == Guard::Untrusted);
+        let maybe_guarded: FxHashSet<_> = untrusted.map(|found| found.key.node.id.0).collect();
+        let findings = rules::findings(&analysis)
+            .into_iter()
+            .filter(|finding| finding.rule != Rule::UnguardedWrite || !maybe_guarded.contains(finding.node))
+            .map(|finding| (finding.fingerprint(), finding))
+            .collect();
+        Ok(Self { analysis, findings })
+    }
+
+    /// Was the finding there, as severe and for the same reason? Each old finding answers for one.
+    pub fn take(&mut self, finding: &Finding, now: &Analysis) -> bool {
+        self.findings.remove(&finding.fingerprint()).is_some_and(|old| {
+            let has_same_cause = match finding.rule {
+                // Its notes only say where the test is.
+                Rule::BlindTest => true,
+                Rule::UnresolvedRely => {
+                    unresolved_code(&old, &self.analysis) == unresolved_code(finding, now)
+                }
+                _ => old.notes.iter().all(|note| finding.notes.contains(note)),
+            };
+            has_same_cause && finding.severity <= old.severity && finding.message == old.message
+        })
+    }
+}
+
+/// The code that could not be worked out. Any change to it may add a key.
+fn unresolved_code(finding: &Finding, analysis: &Analysis) -> Vec<String> {
+    let Workspace { manifest, namespace, .. } = analysis.workspace;
+    let Some(node) = manifest.node(finding.node) else { return Vec::new() };
+    let constraints = Constraint::parsed(node).into_iter().filter(Constraint::says_rely);
+    // The subject of a hook's finding is the hook.
+    let macros = namespace.reachable(&finding.subject, &node.package_name).into_iter();
+    let macros = macros.filter(|found| !manifest.is_internal(&found.package_name));
+    constraints
+        .map(|found| found.expression)
+        .chain(macros.map(|found| found.macro_sql.text().into()))
+        .collect()
+}

@@ -1,0 +1,25 @@
+//! Workflow commands, which GitHub Actions turns into annotations.
+
+use super::{Checked, details, level};
+use crate::rules::Finding;
+
+pub fn findings(checked: &Checked) -> String {
+    checked.new_findings().map(annotation).collect()
+}
+
+fn annotation(finding: &Finding) -> String {
+    let (location, rule) = (&finding.location, finding.rule);
+    let (line, columns) = (location.line(), location.columns());
+    format!(
+        "::{} file={},line={line},endLine={line},col={},endColumn={},title=dbt-rely-fix ({rule})::{}\n",
+        level(finding),
+        data(&location.file.shown).replace(':', "%3A").replace(',', "%2C"),
+        columns.start,
+        columns.end,
+        data(&details(finding)),
+    )
+}
+
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
