@@ -1,0 +1,88 @@
+"""Each way to install gives a binary that does the main job outside the checkout.
+
+All routes build with Cargo's dev profile in one target folder, so the dependencies are compiled once.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support import BINARY, REPO
+
+ENVIRONMENT = os.environ | {
+    "CARGO_TARGET_DIR": str(BINARY.parents[1] / "install"),
+    "CARGO_INCREMENTAL": "0",
+    "CARGO_PROFILE_DEV_DEBUG": "false",
+    "MATURIN_PEP517_ARGS": "--profile dev",
+}
+
+
+def run(folder: Path, *command: str | Path, status: int = 0, **env: str) -> str:
+    done = subprocess.run(command, cwd=folder, env=ENVIRONMENT | env, capture_output=True, text=True, check=False)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout
+
+
+def commit(folder: Path) -> Path:
+    run(folder, "git", "init")
+    run(folder, "git", "add", "--all")
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    run(folder, "git", *identity, "commit", "--message", "Start")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A repository that holds the tracked files as they are now, committed or not."""
+    folder = tmp_path_factory.mktemp("source")
+    for name in run(REPO, "git", "ls-files", "-z").split("\0"):
+        if (REPO / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPO / name, folder / name)
+    return commit(folder)
+
+
+@pytest.fixture
+def shop(tmp_path: Path) -> Path:
+    return commit(shutil.copytree(REPO / "sample_project", tmp_path / "shop"))
+
+
+def assert_does_the_job(binary: Path, shop: Path) -> None:
+    assert "Found 6 errors" in run(shop, binary, "check", status=1)
+    assert "| `orders` |" in run(shop, binary, "diff", "--format", "markdown")
+    assert "**Remedy.**" in run(shop, binary, "explain", "blind-test")
+    run(shop, binary, "apply")
+    dbt = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "DO_NOT_TRACK": "1"}
+    checked = run(shop, binary, "check", "--parse", DATABRICKS_HOST="127.0.0.1", **dbt)
+    assert checked == "All 2 RELY keys are protected.\n"
+
+
+def test_wheel_in_a_new_virtual_environment(source: Path, shop: Path, tmp_path: Path) -> None:
+    run(source, sys.executable, "-m", "maturin", "build", "--out", tmp_path)
+    (wheel,) = tmp_path.glob("dbt_rely_fix-*-py3-none-*.whl")
+    run(tmp_path, sys.executable, "-m", "venv", "venv")
+    run(tmp_path, tmp_path / "venv/bin/pip", "install", "--no-index", wheel)
+    assert_does_the_job(tmp_path / "venv/bin/dbt-rely-fix", shop)
+
+
+def test_cargo_install_from_the_packaged_crate(source: Path, shop: Path, tmp_path: Path) -> None:
+    run(source, "cargo", "package", "--locked", "--no-verify", "--target-dir", tmp_path)
+    (crate,) = tmp_path.glob("package/*.crate")
+    with tarfile.open(crate) as archive:
+        archive.extractall(tmp_path, filter="data")
+    run(tmp_path, "cargo", "install", "--debug", "--locked", "--path", crate.stem, "--root", tmp_path)
+    assert_does_the_job(tmp_path / "bin/dbt-rely-fix", shop)
+
+
+def test_pre_commit_hooks(source: Path, shop: Path, tmp_path: Path) -> None:
+    hooks = [sys.executable, "-m", "pre_commit", "try-repo", source, "--all-files"]
+    checked, applied = run(shop, *hooks, status=1, PRE_COMMIT_HOME=str(tmp_path)).split("- hook id: ")[1:]
+    assert checked.startswith("dbt-rely-fix-check\n- exit code: 1\n")
+    assert "Found 6 errors" in checked
+    assert applied.startswith("dbt-rely-fix-apply\n- files were modified by this hook\n")
+    assert "rely_fix_guard([['order_id']])" in (shop / "models/marts/orders.sql").read_text()
