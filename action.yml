@@ -1,7 +1,7 @@
 name: dbt-rely-fix
 description: Check that every Databricks RELY key in a dbt project is protected. Run `dbt parse` first.
 branding:
-  icon: key
+  icon: shield
   color: orange
 
 inputs:
@@ -82,7 +82,6 @@ runs:
         fi
         dbt-rely-fix check --format markdown "${options[@]}" >>"$GITHUB_STEP_SUMMARY" || [ $? = "$status" ]
         if [ "$status" = 1 ]; then
-          echo >>"$GITHUB_STEP_SUMMARY"
           dbt-rely-fix diff --format markdown "${for_diff[@]}" >>"$GITHUB_STEP_SUMMARY" || true
         fi
         exit "$status"
