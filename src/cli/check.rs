@@ -41,7 +41,7 @@ pub fn run(Arguments { format, state, input }: Arguments) -> Result<Outcome> {
     let checked = Checked::new(analysis, fix::findings(analysis)?, |finding| {
         state.as_mut().is_some_and(|state| state.take(finding, analysis))
     });
-    let summary = report::paragraph(&checked.summary());
+    let summary = report::paragraphs(&checked.summary());
     output::result(&match format {
         Format::Text => report::text::findings(checked.new_findings(), output::colour()) + &summary,
         Format::Json => report::json::findings(&checked),

@@ -1,6 +1,5 @@
 //! What `apply` says after its diff.
 
-use super::paragraph;
 use crate::analysis::Analysis;
 use crate::fix::Plan;
 use crate::text::count;
@@ -37,7 +36,7 @@ pub fn summary(analysis: &Analysis, plan: &Plan, errors_left: usize) -> String {
     if errors_left > 0 {
         paragraphs.push(format!("Left for you: {}, shown above.", count(errors_left, "error")));
     }
-    let mut text: String = paragraphs.iter().map(|text| paragraph(text)).collect();
+    let mut text = super::paragraphs(&paragraphs);
     if !plan.changes.is_empty() {
         text += "\nNext:\n  dbt parse && dbt-rely-fix check   confirm that every key is protected\n  dbt test                          find duplicates that are already there\n";
     }

@@ -59,17 +59,21 @@ impl Checked {
         self.new_findings().any(Finding::is_error)
     }
 
-    /// The closing words of `check`, on one line.
-    pub fn summary(&self) -> String {
-        let has_old = self.old_findings().next().is_some();
-        let sentences = [
+    /// The closing words of `check`: its result, then a line for each thing that the result leaves out.
+    pub fn summary(&self) -> Vec<String> {
+        let old = tally(self.old_findings(), "");
+        let new = tally(self.new_findings(), if old.is_some() { "new " } else { "" });
+        let result = [
             (!self.has_failed()).then(|| self.verdict()),
-            tally(self.new_findings(), if has_old { "new " } else { "" }).map(|new| format!("Found {new}.")),
+            new.map(|new| format!("Found {new}.")),
             self.remedy(),
-            tally(self.old_findings(), "").map(|old| format!("Still open from before this change: {old}.")),
+        ];
+        let lines = [
+            Some(result.into_iter().flatten().collect::<Vec<_>>().join(" ")),
+            old.map(|old| format!("Still open from before this change: {old}.")),
             (!self.is_whole_project).then(|| "Only the selected nodes were checked.".to_owned()),
         ];
-        sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        lines.into_iter().flatten().collect()
     }
 
     fn verdict(&self) -> String {

@@ -7,7 +7,10 @@ pub fn findings(checked: &Checked) -> String {
     let mut cases: String = checked.entries.iter().map(case).collect();
     // Some readers take a report with no cases for a broken one.
     if cases.is_empty() {
-        cases = format!("    <testcase classname=\"dbt-rely-fix\" name=\"{}\"/>\n", xml(&checked.summary()));
+        cases = format!(
+            "    <testcase classname=\"dbt-rely-fix\" name=\"{}\"/>\n",
+            xml(&checked.summary().join(" "))
+        );
     }
     let failures = checked.new_findings().filter(|finding| finding.is_error()).count();
     let (tests, skipped) = (checked.entries.len().max(1), checked.entries.len() - failures);

@@ -12,7 +12,7 @@ pub fn findings(checked: &Checked) -> String {
     let rules: Vec<_> =
         Rule::ALL.into_iter().filter(is_broken).map(|rule| (rule.name(), rule.summary())).collect();
     let values = context! {
-        summary => checked.summary(),
+        summary => checked.summary().join(" "),
         findings => Serde(table(checked.new_findings(), ROOM)),
         rules => Serde(rules),
     };

@@ -31,7 +31,8 @@ pub fn render(template: &'static str, values: Value) -> String {
     let mut templates = Environment::new();
     templates.add_filter("counted", |number: usize, noun: &str| crate::text::count(number, noun));
     let text = templates.render_str(template, values).expect("the template takes any text");
-    format!("{}\n", text.trim_end())
+    // The blank line ends an HTML block, so that more Markdown can be appended.
+    format!("{}\n\n", text.trim_end())
 }
 
 /// Inline code, in which GitHub also leaves `@name` and `#1` alone.
@@ -49,15 +50,15 @@ pub fn code(text: &str) -> String {
 /// A message. What it quotes in backticks becomes code, and so does each word that could be markup.
 pub fn prose(text: &str) -> String {
     static PIECE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"(?:`(?<quoted>[^`]+)`(?<end>[),.:;]*)|(?<plain>\(?[\w'-]+[),.:;]*)|(?<other>[^ ]+))(?<gap> |$)",
-        )
-        .expect("the pattern is valid")
+        let quoted = r"`(?<quoted>[^`]+)`(?<end>[),.:;]*)";
+        // An underscore is no emphasis between letters.
+        let plain = r"(?<plain>\(?(?:[\pL\pN]+(?:_+[\pL\pN]+)*|['-])+[),.:;]*)";
+        Regex::new(&format!("(?:{quoted}|{plain}|(?<other>[^ ]+))(?<gap> |$)")).expect("the pattern is valid")
     });
     let piece = |found: &Captures| {
         let markup = match (found.name("quoted"), found.name("plain")) {
             (Some(quoted), _) => code(quoted.as_str()) + &found["end"],
-            (_, Some(plain)) => plain.as_str().replace('_', "\\_"),
+            (_, Some(plain)) => plain.as_str().to_owned(),
             _ => code(&found["other"]),
         };
         markup + &found["gap"]

@@ -68,8 +68,8 @@ pub fn wrapped(text: &str, indent: usize) -> Vec<String> {
     lines
 }
 
-pub fn paragraph(text: &str) -> String {
-    wrapped(text, 0).join("\n") + "\n"
+pub fn paragraphs(texts: &[String]) -> String {
+    texts.iter().map(|text| wrapped(text, 0).join("\n") + "\n").collect()
 }
 
 fn level(finding: &Finding) -> &'static str {

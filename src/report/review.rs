@@ -31,6 +31,7 @@ pub fn comment(analysis: &Analysis, plan: &Plan, left: &[Finding]) -> String {
         files => plan.changes.len(),
         key_count,
         keys => Serde(keys),
+        has_override => plan.macros.contains(&"databricks__test_unique"),
         has_guard => has_hook(Phase::Pre),
         has_table_check => has_hook(Phase::Post),
         error_count => left.len(),

@@ -17,15 +17,15 @@ pub fn stat(changes: &[Change], colour: Colour) -> String {
         return String::new();
     };
     let digits = most.to_string().len();
-    // A longer path shifts only its own row.
-    let widths = rows.iter().map(|(path, _)| path.chars().count());
-    let width = widths.filter(|width| width + digits + BAR + 6 <= WIDTH).max().unwrap_or(0);
+    let longest = rows.iter().map(|(path, _)| path.chars().count()).max().unwrap_or(0);
+    // Rounding can lengthen a bar by one.
+    let width = longest.min(WIDTH - "  |  ".len() - digits - BAR - 1);
     let bar = |sign: &str, lines: usize, tint: AnsiColor| {
         colour.paint(tint.on_default(), sign.repeat((lines * BAR).div_ceil(most.max(BAR))))
     };
     let row = |(path, [added, removed]): &(String, [usize; 2])| {
         let bars = bar("+", *added, AnsiColor::Green) + &bar("-", *removed, AnsiColor::Red);
-        format!(" {path:width$} | {:digits$} {bars}\n", added + removed)
+        format!(" {:width$} | {:digits$} {bars}\n", tail(path, width), added + removed)
     };
     let [added, removed] = [0, 1].map(|side| rows.iter().map(|(_, lines)| lines[side]).sum());
     rows.iter().map(row).collect::<String>()
@@ -35,4 +35,12 @@ pub fn stat(changes: &[Change], colour: Colour) -> String {
             count(added, "insertion"),
             count(removed, "deletion")
         )
+}
+
+/// Like git, keeps the end of a path that is too long.
+fn tail(path: &str, width: usize) -> String {
+    match path.chars().count().saturating_sub(width) {
+        0 => path.to_owned(),
+        excess => "...".chars().chain(path.chars().skip(excess + 3)).collect(),
+    }
 }

@@ -3,6 +3,7 @@
 All routes build with Cargo's dev profile in one target folder, so the dependencies are compiled once.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -19,7 +20,12 @@ ENVIRONMENT = os.environ | {
     "CARGO_INCREMENTAL": "0",
     "CARGO_PROFILE_DEV_DEBUG": "false",
     "MATURIN_PEP517_ARGS": "--profile dev",
+    # For `dbt parse`.
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "DATABRICKS_HOST": "127.0.0.1",
+    "DO_NOT_TRACK": "1",
 }
+PRE_COMMIT = [sys.executable, "-m", "pre_commit"]
 
 
 def run(folder: Path, *command: str | Path, status: int = 0, **env: str) -> str:
@@ -57,9 +63,7 @@ def assert_does_the_job(binary: Path, shop: Path) -> None:
     assert "| `orders` |" in run(shop, binary, "diff", "--format", "markdown")
     assert "**Remedy.**" in run(shop, binary, "explain", "blind-test")
     run(shop, binary, "apply")
-    dbt = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "DO_NOT_TRACK": "1"}
-    checked = run(shop, binary, "check", "--parse", DATABRICKS_HOST="127.0.0.1", **dbt)
-    assert checked == "All 2 RELY keys are protected.\n"
+    assert run(shop, binary, "check", "--parse") == "All 2 RELY keys are protected.\n"
 
 
 def test_wheel_in_a_new_virtual_environment(source: Path, shop: Path, tmp_path: Path) -> None:
@@ -79,10 +83,15 @@ def test_cargo_install_from_the_packaged_crate(source: Path, shop: Path, tmp_pat
     assert_does_the_job(tmp_path / "bin/dbt-rely-fix", shop)
 
 
-def test_pre_commit_hooks(source: Path, shop: Path, tmp_path: Path) -> None:
-    hooks = [sys.executable, "-m", "pre_commit", "try-repo", source, "--all-files"]
-    checked, applied = run(shop, *hooks, status=1, PRE_COMMIT_HOME=str(tmp_path)).split("- hook id: ")[1:]
-    assert checked.startswith("dbt-rely-fix-check\n- exit code: 1\n")
-    assert "Found 6 errors" in checked
-    assert applied.startswith("dbt-rely-fix-apply\n- files were modified by this hook\n")
-    assert "rely_fix_guard([['order_id']])" in (shop / "models/marts/orders.sql").read_text()
+def test_pre_commit_try_repo(source: Path, shop: Path, tmp_path: Path) -> None:
+    said = run(shop, *PRE_COMMIT, "try-repo", source, "dbt-rely-fix-check", status=1, PRE_COMMIT_HOME=str(tmp_path))
+    assert "- exit code: 1\n" in said and "Found 6 errors" in said
+
+
+def test_pre_commit_applies_and_then_passes(source: Path, shop: Path, tmp_path: Path) -> None:
+    hooks = [{"id": "dbt-rely-fix-apply"}, {"id": "dbt-rely-fix-check", "args": ["--parse"]}]
+    repository = {"repo": str(source), "rev": run(source, "git", "rev-parse", "HEAD").strip(), "hooks": hooks}
+    (shop / ".pre-commit-config.yaml").write_text(json.dumps({"repos": [repository]}))
+    first = run(shop, *PRE_COMMIT, "run", "--all-files", status=1, PRE_COMMIT_HOME=str(tmp_path))
+    assert "files were modified by this hook" in first
+    assert run(shop, *PRE_COMMIT, "run", "--all-files", PRE_COMMIT_HOME=str(tmp_path)).count("Passed") == 2
