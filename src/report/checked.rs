@@ -11,7 +11,7 @@ pub struct Checked {
     pub entries: Vec<Entry>,
     keys: usize,
     ignored: usize,
-    is_whole_project: bool,
+    pub is_whole_project: bool,
 }
 
 pub struct Entry {
@@ -59,7 +59,7 @@ impl Checked {
         self.new_findings().any(Finding::is_error)
     }
 
-    /// The closing words of `check`: its result, then a line for each thing that the result leaves out.
+    /// The closing words of `check`: its result, then a line for any old findings.
     pub fn summary(&self) -> Vec<String> {
         let old = tally(self.old_findings(), "");
         let new = tally(self.new_findings(), if old.is_some() { "new " } else { "" });
@@ -68,12 +68,11 @@ impl Checked {
             new.map(|new| format!("Found {new}.")),
             self.remedy(),
         ];
-        let lines = [
-            Some(result.into_iter().flatten().collect::<Vec<_>>().join(" ")),
-            old.map(|old| format!("Still open from before this change: {old}.")),
-            (!self.is_whole_project).then(|| "Only the selected nodes were checked.".to_owned()),
-        ];
-        lines.into_iter().flatten().collect()
+        let result = result.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        [result]
+            .into_iter()
+            .chain(old.map(|old| format!("Still open from before this change: {old}.")))
+            .collect()
     }
 
     fn verdict(&self) -> String {
