@@ -41,7 +41,7 @@ fn plan_tests(analysis: &Analysis, files: &Files, mut present: Present, plan: &m
         let rule = if key.is_foreign() { Rule::UntestedForeignKey } else { Rule::UntestedKey };
         let is_needed = present.contains_key(&*name) || !protection.will_be_covered();
         (is_needed && !analysis.ignores(key.node, rule) && test::obstacle(workspace, key).is_none())
-            .then(|| (name, test::body(key, &root.name), key))
+            .then(|| (name, test::body(key, root), key))
     });
     let wanted: Vec<_> = wanted.collect();
     let folder = if wanted.is_empty() { String::new() } else { root.first_path("test-paths", "tests")? };

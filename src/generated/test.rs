@@ -1,5 +1,6 @@
 //! Our singular test for one key. It needs no dispatch and no YAML, and pins its own severity.
 
+use std::num::NonZeroU64;
 use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
@@ -10,6 +11,8 @@ use crate::jinja::literal::{self, Call};
 use crate::jinja::tags::tags;
 use crate::keys::Key;
 use crate::manifest::Node;
+use crate::project::Package;
+use crate::project::yaml::Yaml;
 use crate::workspace::Workspace;
 use crate::{sql, text};
 
@@ -47,7 +50,7 @@ pub fn obstacle(workspace: &Workspace, key: &Key) -> Option<&'static str> {
     }
 }
 
-pub fn body(key: &Key, root: &str) -> String {
+pub fn body(key: &Key, project: &Package) -> String {
     static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
         let mut syntax = SyntaxConfig::builder();
         syntax.block_delimiters("<%", "%>").variable_delimiters("<<", ">>").comment_delimiters("<#", "#>");
@@ -59,7 +62,7 @@ pub fn body(key: &Key, root: &str) -> String {
             .expect("the template is valid");
         templates
     });
-    let parent = key.parent.as_ref();
+    let (parent, root) = (key.parent.as_ref(), project.name.as_str());
     let named = |name: &[String]| {
         let implied = key.node.relation().into_iter().take(3usize.saturating_sub(name.len()));
         match name.len() {
@@ -78,6 +81,7 @@ pub fn body(key: &Key, root: &str) -> String {
         columns => literal::list(&key.columns),
         parent => parent.map(|parent| parent.node.map_or_else(|| named(&parent.name), |node| reference(node, root))),
         parent_columns => parent.map(|parent| literal::list(&parent.columns)),
+        needs_limit => ["data_tests", "tests"].iter().any(|section| may_limit_to_zero(project.settings.get(section))),
         group => tables(key).find_map(private_group).map(|group| literal::string(&group)),
     };
     TEMPLATES
@@ -90,6 +94,14 @@ pub fn body(key: &Key, root: &str) -> String {
 pub fn call(code: &str) -> Option<Call> {
     let stamp = Stamp::read(code).filter(Stamp::is_intact)?;
     Call::parse(tags(stamp.body).find(|tag| tag.body.starts_with(PREFIX))?.body)
+}
+
+/// dbt lets a test replace an inherited `limit`, but not unset it.
+fn may_limit_to_zero(settings: &Yaml) -> bool {
+    let is_unsafe = |key: &str, value: &Yaml| {
+        key.trim_start_matches('+') == "limit" && value.text().parse::<NonZeroU64>().is_err()
+    };
+    settings.fields().into_iter().any(|(key, value)| is_unsafe(key, value) || may_limit_to_zero(value))
 }
 
 fn tables(key: &Key) -> impl Iterator<Item = &'static Node> {

@@ -34,10 +34,39 @@ impl fmt::Display for Text {
 
 impl<'de: 'static> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(match Json::deserialize(deserializer)?.text() {
-            Cow::Borrowed(text) => text,
-            Cow::Owned(text) => text.leak(),
-        }))
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de: 'static> Visitor<'de> for Text {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self, E> {
+        Ok(Self(text))
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self, E> {
+        Ok(Self(text.to_owned().leak()))
+    }
+
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(Self::default())
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Self, E> {
+        Ok(Self(number.to_string().leak()))
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Self, E> {
+        Ok(Self(number.to_string().leak()))
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Self, E> {
+        Ok(Self(format!("{number:?}").leak()))
     }
 }
 
@@ -95,7 +124,14 @@ impl Json {
     }
 
     pub fn get(self, key: &str) -> Json {
-        self.fields().get(key)
+        if self.0.contains(key) || self.0.contains('\\') { self.fields().get(key) } else { Self::default() }
+    }
+
+    /// The text after each key that ends in `suffix`, at any depth. A quick look that can rule a value out.
+    pub(super) fn after_keys(self, suffix: &str) -> impl Iterator<Item = &'static str> {
+        let ends =
+            memchr::memmem::find_iter(self.0.as_bytes(), suffix).map(move |at| &self.0[at + suffix.len()..]);
+        ends.filter_map(|rest| Some(rest.strip_prefix('"')?.trim_start().strip_prefix(':')?.trim_start()))
     }
 }
 

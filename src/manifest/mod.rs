@@ -49,7 +49,6 @@ impl Manifest {
         if !path.exists() {
             bail!("there is no manifest at {shown}\nRun `dbt parse`, or pass --parse or --manifest.");
         }
-        // Read, not mapped: dbt rewrites the file in place, which would kill a process that maps it.
         let text = text::read(path, SIZE_LIMIT)?;
         Self::parse(text).map_err(|cause| {
             anyhow!("{shown} is not a usable dbt manifest: {cause}\nRun `dbt parse` to write a new one, or pass --parse.")

@@ -82,7 +82,13 @@ impl Phase {
 
 impl Node {
     pub fn config(&self, key: &str) -> Json {
-        self.config_fields.get_or_init(|| self.config.fields()).get(key)
+        let fields = || {
+            let mut fields = self.config.fields();
+            fields.0.retain(|(_, value)| !value.0.is_empty());
+            fields.0.shrink_to_fit();
+            fields
+        };
+        self.config_fields.get_or_init(fields).get(key)
     }
 
     pub fn meta(&self, key: &str) -> Json {
@@ -90,7 +96,8 @@ impl Node {
     }
 
     pub fn is_enabled(&self) -> bool {
-        self.config("enabled").0 != "false"
+        !self.config.after_keys("enabled").any(|value| value.starts_with("false"))
+            || self.config("enabled").0 != "false"
     }
 
     pub fn is_test(&self) -> bool {
@@ -145,6 +152,9 @@ impl Node {
 
     /// The unrendered SQL of the node's hooks, in the order in which they run.
     pub fn hooks(&self, phase: Phase) -> Vec<Cow<'static, str>> {
+        if self.config.after_keys("hook").all(|value| value.starts_with("[]")) {
+            return Vec::new();
+        }
         let hooks = self.config(phase.hyphenated()).or(self.config(phase.underscored())).items();
         hooks.into_iter().map(|hook| hook.get("sql").or(hook).text()).collect()
     }

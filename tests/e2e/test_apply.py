@@ -72,6 +72,7 @@ def test_our_output_follows_the_keys_and_goes_with_them(new_project):
             "{% snapshot history %}{{ config(unique_key='a', strategy='check', check_cols='all') }}"
             "select 1 as a, 2 as b{% endsnapshot %}\n"
         ),
+        "packages.yml": "packages:\n  - local: dbt_packages/extra\n",
         "seeds/codes.csv": "a,b\n1,2\n",
         "dbt_packages/extra/dbt_project.yml": "name: extra\nmodels:\n  +materialized: table\n",
         "dbt_packages/extra/models/theirs.sql": "select 1 as a, 2 as b",
@@ -125,7 +126,7 @@ def test_hostile_names_stay_text_through_to_the_warehouse(new_project):
     project = new_project()
     quoted = ["`" + name.replace("`", "``") + "`" for name in names]
     project.sql(f"create table raw as select {', '.join(f'1 as {name}' for name in quoted)}")
-    models = [f"m{index} größe-{index}" for index in range(len(names))]
+    models = [f"m{index}größe'-{index}" for index in range(len(names))]
     for model in models:
         project.write(
             f"models/{model}.sql",

@@ -1,33 +1,14 @@
 //! Small text operations that every stage needs.
 
+mod read;
+
 use std::borrow::Cow;
-use std::fs;
-use std::io::Read;
-use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow, bail};
 use regex::Regex;
 use sha2::{Digest, Sha256};
 
-/// Reads a UTF-8 file, and keeps its text until the process ends.
-pub fn read(path: &Path, size_limit: u64) -> Result<&'static str> {
-    let unreadable = || format!("cannot read {}", path.display());
-    let file = fs::File::open(path).with_context(unreadable)?;
-    let size = file.metadata().with_context(unreadable)?.len();
-    let mut bytes = Vec::new();
-    if size <= size_limit {
-        bytes.reserve_exact(size as usize + 1);
-        file.take(size_limit + 1).read_to_end(&mut bytes).with_context(unreadable)?;
-    }
-    if size.max(bytes.len() as u64) > size_limit {
-        bail!("{} is over the size limit of {} MiB", path.display(), size_limit >> 20);
-    }
-    let text = String::from_utf8(bytes).map_err(|_| {
-        anyhow!("{} is not UTF-8 text\nSave it as UTF-8, which dbt needs too.", path.display())
-    })?;
-    Ok(text.leak())
-}
+pub use read::read;
 
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
