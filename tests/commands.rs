@@ -121,6 +121,14 @@ fn unknown_absent_and_null_fields_change_nothing() {
 }
 
 #[test]
+fn the_infinite_numbers_that_dbt_writes_change_nothing() {
+    let project = Project::sample();
+    let expected = project.run(&["check"]).stdout;
+    project.replace(MANIFEST, "\"meta\": {}", r#""meta": {"a": [Infinity, -Infinity, NaN], "b": "\" NaN"}"#);
+    assert_eq!(project.run(&["check"]).stdout, expected);
+}
+
+#[test]
 fn a_large_manifest_reads_the_same_when_text_in_it_looks_like_a_node() {
     let project = Project::sample();
     let expected = project.run(&["check"]).stdout;

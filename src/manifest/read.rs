@@ -15,6 +15,18 @@ use super::{Macro, Manifest, Node};
 const STRIDE: usize = 1 << 19;
 
 pub fn manifest(text: &'static str) -> Result<Manifest> {
+    sections(text).or_else(|error| with_finite_numbers(text).map_or(Err(error), sections))
+}
+
+/// dbt writes YAML's `.inf` and `.nan` as Python does, which is not JSON. No verdict depends on their value.
+fn with_finite_numbers(text: &str) -> Option<&'static str> {
+    let pattern = Regex::new(r#"("(?:[^"\\]|\\.)*")|Infinity|NaN"#).expect("the pattern is valid");
+    let finite = |found: &regex::Captures| found.get(1).map_or("0", |string| string.as_str()).to_owned();
+    (text.contains("Infinity") || text.contains("NaN"))
+        .then(|| &*pattern.replace_all(text, finite).into_owned().leak())
+}
+
+fn sections(text: &'static str) -> Result<Manifest> {
     let mut manifest = Manifest::default();
     let mut cursor = Cursor { text, at: 0 };
     let mut has_nodes = false;
