@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use glob::Pattern;
 
 use crate::manifest::{Node, clean_path};
+use crate::project::join;
 use crate::workspace::Workspace;
 
 #[derive(Default)]
@@ -47,7 +48,7 @@ fn matches(pattern: &Pattern, workspace: &Workspace, node: &Node) -> bool {
         .map_or("", |package| &package.shown);
     let mut paths = [node.path()].into_iter().chain(node.properties_path().map(|(_, path)| path));
     [node.name.0, node.id.0, &node.label()].iter().any(|name| pattern.matches(name))
-        || paths.any(|path| matches_path(&path) || matches_path(&crate::project::join(folder, &path)))
+        || paths.any(|path| matches_path(&path) || matches_path(&join(folder, &path)))
 }
 
 pub fn parse_pattern(text: &str) -> Result<Pattern, glob::PatternError> {

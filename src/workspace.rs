@@ -1,11 +1,14 @@
 //! The manifest together with the project that it was parsed from, if that is at hand.
 
+use std::sync::OnceLock;
+
 use anyhow::{Result, bail};
 
+use crate::jinja::config_call::{Setting, may_set, setting};
 use crate::jinja::literal::Call;
-use crate::jinja::tags::{Token, tags};
+use crate::jinja::tags::tags;
 use crate::jinja::{Namespace, Renderer, SearchOrders, is_template};
-use crate::manifest::{Manifest, Node};
+use crate::manifest::{Macro, Manifest, Node};
 use crate::project::config::Layers;
 use crate::project::{Entry, Location, Project, Properties, TestEntry};
 
@@ -15,6 +18,8 @@ pub struct Workspace {
     pub properties: Properties,
     pub namespace: &'static Namespace,
     pub renderer: &'static Renderer,
+    /// The names of the macros through which code can set a config.
+    configuring: OnceLock<Vec<&'static str>>,
 }
 
 impl Workspace {
@@ -77,6 +82,7 @@ impl Workspace {
             properties: Properties::default(),
             namespace,
             renderer,
+            configuring: OnceLock::new(),
         }
     }
 
@@ -132,36 +138,26 @@ impl Workspace {
 
     /// Can Jinja give this config another value under another target or variable?
     pub fn varies(&self, node: &Node, layers: &Layers, key: &str) -> bool {
-        let in_yaml = layers.get(key).is_some_and(|(value, _)| is_template(value.text()));
+        let in_yaml = layers
+            .get(key)
+            .is_some_and(|(value, _)| value.items().iter().any(|item| is_template(item.text())));
         let unrendered =
             node.unrendered_config.0.contains("{{") && is_template(node.unrendered_config.get(key).0);
-        in_yaml || unrendered || (node.raw_code.0.contains(key) && is_computed(&node.raw_code.text(), key))
+        in_yaml || unrendered || self.computes(node, key)
     }
-}
 
-/// Does the code set `key` inside a block, or to anything but a literal?
-pub fn is_computed(code: &str, key: &str) -> bool {
-    use Token::{Name, String, Symbol};
-    tags(code).filter(|tag| tag.calls("config")).any(|tag| {
-        let tokens: Vec<_> = tag.tokens().collect();
-        (0..tokens.len()).any(|at| match tokens[at..] {
-            [Name(name), Symbol('='), ref value @ ..] if name == key => {
-                let is_literal = match value {
-                    [String(_), Symbol(',' | ')'), ..] => true,
-                    [Name(word), Symbol(',' | ')'), ..] => {
-                        word.parse::<u64>().is_ok()
-                            || matches!(&*word.to_lowercase(), "true" | "false" | "none")
-                    }
-                    [Symbol('['), rest @ ..] => {
-                        let mut after =
-                            rest.iter().skip_while(|token| matches!(token, String(_) | Symbol(',')));
-                        matches!((after.next(), after.next()), (Some(Symbol(']')), Some(Symbol(',' | ')'))))
-                    }
-                    _ => false,
-                };
-                tag.depth > 0 || !is_literal
-            }
-            _ => false,
-        })
-    })
+    /// Does the node's code set this config to more than a literal? A test's macros are judged by rendering.
+    pub fn computes(&self, node: &Node, key: &str) -> bool {
+        (may_set(node.raw_code.0, key) && setting(&node.raw_code.text(), key) == Setting::Computed)
+            || (!node.is_test() && self.is_set_by_macro(node, key))
+    }
+
+    pub fn is_set_by_macro(&self, node: &Node, key: &str) -> bool {
+        let sets = |found: &&Macro| {
+            may_set(found.macro_sql.0, key) && setting(&found.macro_sql.text(), key) != Setting::Unset
+        };
+        let configuring = self.configuring.get_or_init(|| self.namespace.callers_of("config"));
+        configuring.iter().any(|name| node.raw_code.0.contains(name))
+            && self.namespace.reachable(&node.raw_code.text(), &node.package_name).iter().any(sets)
+    }
 }

@@ -1,106 +1,29 @@
-//! Judges a test by the SQL that will really run: safe, blind or unknown for a key.
+//! Reads a test by the SQL that will really run.
 
-use std::sync::{Mutex, PoisonError};
-
-use rustc_hash::FxHashMap;
 use sqlparser::ast::{Expr, Ident};
 
 use super::known::{self, Known};
 use super::overrides::{self, AGGREGATED_UNIQUE, Override, UNIQUE};
-use super::query::{Reader, Scope, parse_expression};
-use super::relation::{Proof, Relation, Table, Value};
+use super::query::{Scope, parse_expression};
+use super::relation::{Proof, Table, Value};
+use super::verdict::{Reading, Shape};
+use super::views::{Query, Views};
 use super::{Trust, strictness};
 use crate::generated;
+use crate::jinja::literal::Call;
+use crate::jinja::tags::tags;
 use crate::jinja::{Assumptions, Rendered};
-use crate::keys::Key;
+use crate::keys::ddl;
 use crate::manifest::{Fields, Json, Macro, Node, Text};
-use crate::text::{all_within, same_name};
+use crate::text::same_name;
 use crate::workspace::Workspace;
-
-/// How many views deep a table is followed.
-const VIEW_DEPTH: usize = 100;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Safe,
-    /// Its SQL would find the first bad row, but the test need not fail on it.
-    Weak(&'static str),
-    Blind,
-    Unknown(String),
-    Unrelated,
-}
 
 pub struct Judge<'a> {
     pub workspace: &'a Workspace,
     pub trust: Trust,
     /// The overrides that `apply` keeps in the project while it has a key.
     pub overrides: Vec<&'static Override>,
-    views: Mutex<FxHashMap<&'static str, Relation>>,
-}
-
-/// What a test's SQL does, whichever the key.
-#[derive(Clone, Default)]
-struct Shape {
-    proofs: Vec<Proof>,
-    groupings: Vec<Vec<Value>>,
-    /// Why there may be more to it.
-    doubt: Option<String>,
-}
-
-#[derive(Default)]
-pub struct Reading {
-    shape: Shape,
-    /// If an override will change it.
-    after_apply: Option<Shape>,
-    weakness: Option<&'static str>,
-    pub is_ours: bool,
-}
-
-impl Reading {
-    /// Now, and once the overrides are in place.
-    pub fn verdicts(&self, key: &Key) -> [Verdict; 2] {
-        [&self.shape, self.after_apply.as_ref().unwrap_or(&self.shape)].map(|shape| {
-            if shape.proofs.iter().any(|proof| proves(proof, key)) {
-                self.weakness.map_or(Verdict::Safe, Verdict::Weak)
-            } else if !key.is_foreign() && shape.groupings.iter().any(|values| holds_key(values, key)) {
-                Verdict::Blind
-            } else {
-                shape.doubt.clone().map_or(Verdict::Unrelated, Verdict::Unknown)
-            }
-        })
-    }
-}
-
-fn holds_key(values: &[Value], key: &Key) -> bool {
-    let is_it = |value: &Value, column| matches!(value, Value::Column(table, name) | Value::Shifted(table, name) if *table == key.node && same_name(name, column));
-    key.columns.iter().all(|column| values.iter().any(|value| is_it(value, column)))
-}
-
-/// Rows that agree on a key agree on any part of it, and a key with a NULL promises nothing.
-fn proves(proof: &Proof, key: &Key) -> bool {
-    match (proof, &key.parent) {
-        (Proof::Duplicates { table, partition, not_null }, None) => {
-            *table == key.node && all_within(partition, &key.columns) && all_within(not_null, &key.columns)
-        }
-        (Proof::Orphans { child, parent, pairs, not_null }, Some(wanted)) => {
-            let is_parent = match parent {
-                Table::Node(node) => wanted.node == Some(*node),
-                Table::Named(name) => {
-                    wanted.node.is_none()
-                        && name.len() >= wanted.name.len()
-                        && name.iter().rev().zip(wanted.name.iter().rev()).all(|(a, b)| same_name(a, b))
-                }
-            };
-            let is_paired = |(own, theirs): (&String, &String)| {
-                pairs.iter().any(|pair| same_name(&pair.0, own) && same_name(&pair.1, theirs))
-            };
-            *child == key.node
-                && is_parent
-                && all_within(not_null, &key.columns)
-                && key.columns.iter().zip(&wanted.columns).all(is_paired)
-        }
-        _ => false,
-    }
+    views: Views<'a>,
 }
 
 impl<'a> Judge<'a> {
@@ -112,7 +35,7 @@ impl<'a> Judge<'a> {
             workspace,
             trust: Trust::new(workspace),
             overrides: overrides.collect(),
-            views: Mutex::default(),
+            views: Views::new(workspace),
         }
     }
 
@@ -142,10 +65,8 @@ impl<'a> Judge<'a> {
             .namespace
             .bare(&call.name, &test.package_name)
             .filter(|found| self.trust.trusts(found))?;
-        let node = |at: usize| {
-            self.workspace
-                .called(&crate::jinja::literal::Call::from_value(call.positional.get(at)?.clone())?, test)
-        };
+        let node =
+            |at: usize| self.workspace.called(&Call::from_value(call.positional.get(at)?.clone())?, test);
         let names = |at: usize| serde_json::from_value::<Vec<String>>(call.positional.get(at)?.clone()).ok();
         let (table, columns) = (node(0)?, names(1)?);
         let proof = match &*call.name {
@@ -155,10 +76,9 @@ impl<'a> Judge<'a> {
             generated::test::ORPHANS => {
                 // A parent outside the project is the last string before its columns.
                 let named = || {
-                    let tag =
-                        crate::jinja::tags::tags(code).find(|tag| tag.calls(generated::test::ORPHANS))?;
+                    let tag = tags(code).find(|tag| tag.calls(generated::test::ORPHANS))?;
                     let strings: Vec<_> = tag.strings().collect();
-                    Some(Table::Named(crate::keys::ddl::table_name(strings.iter().rev().nth(columns.len())?)))
+                    Some(Table::Named(ddl::table_name(strings.iter().rev().nth(columns.len())?)))
                 };
                 let parent = node(2).map(Table::Node).or_else(named)?;
                 Proof::Orphans {
@@ -184,26 +104,21 @@ impl<'a> Judge<'a> {
         };
         let reading = |shape| Reading { shape, ..Reading::default() };
         let Some(found) = found else {
-            return Some((reading(unknown(format!("the macro `{name}` is missing"))), false));
+            return Some((reading(Shape::unknown(format!("the macro `{name}` is missing"))), false));
         };
-        let render =
-            |found: &'static Macro| self.rendered(test, workspace.renderer.generic_test(test, found));
         let counted = |with_window| self.counted(test, &metadata.get("kwargs").fields(), with_window);
         let shape = match known::known(found) {
             Some(Known::Unrelated) => return None,
             Some(Known::Groups) => counted(false),
             Some(Known::Window) if metadata.get("kwargs").get("row_condition").is_empty() => counted(true),
-            Some(Known::Window) => unknown("it has a `row_condition`".to_owned()),
+            Some(Known::Window) => Shape::unknown("it has a `row_condition`"),
             Some(Known::Dispatched(dispatched)) => {
-                return Some((
-                    self.dispatched(test, found, dispatched, &counted, &render),
-                    dispatched == UNIQUE,
-                ));
+                return Some((self.dispatched(test, found, dispatched, &counted), dispatched == UNIQUE));
             }
             None if found.id == "macro.dbt.test_relationships" => {
-                unknown("its LEFT JOIN is not known to hold under RELY".to_owned())
+                Shape::unknown("its LEFT JOIN is not known to hold under RELY")
             }
-            None => render(found),
+            None => self.rendered(test, workspace.renderer.generic_test(test, found)),
         };
         Some((reading(shape), false))
     }
@@ -214,14 +129,17 @@ impl<'a> Judge<'a> {
         wrapper: &'static Macro,
         dispatched: &'static Override,
         counted: &dyn Fn(bool) -> Shape,
-        render: &dyn Fn(&'static Macro) -> Shape,
     ) -> Reading {
         let workspace = self.workspace;
         let shape = |dispatched: &Override| match dispatched.winner(workspace) {
             Some(winner) if self.trust.trusts(winner) => counted(true),
             // dbt's own wrapper only passes its arguments on.
+            Some(winner) if dispatched == UNIQUE && !dispatched.is_stock(workspace, winner) => {
+                self.rendered(test, workspace.renderer.unique_test(test, winner))
+            }
             Some(winner) if !dispatched.is_stock(workspace, winner) => {
-                render(if dispatched.package == "dbt" { winner } else { wrapper })
+                let entry = if dispatched.package == "dbt" { winner } else { wrapper };
+                self.rendered(test, workspace.renderer.generic_test(test, entry))
             }
             _ => counted(false),
         };
@@ -256,7 +174,7 @@ impl<'a> Judge<'a> {
     /// The shape of a known test, which counts rows by the columns in its arguments.
     fn counted(&self, test: &'static Node, arguments: &Fields, with_window: bool) -> Shape {
         let Some(subject) = self.workspace.subject(test) else {
-            return unknown("its model cannot be worked out".to_owned());
+            return Shape::unknown("its model cannot be worked out");
         };
         let expression =
             |sql: &String| match sql.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
@@ -267,9 +185,9 @@ impl<'a> Judge<'a> {
         let Some(by) =
             counted_by.iter().map(expression).collect::<Option<Vec<_>>>().filter(|by| !by.is_empty())
         else {
-            return unknown("its columns cannot be worked out".to_owned());
+            return Shape::unknown("its columns cannot be worked out");
         };
-        let scope = Scope::of(self.relation(subject, 0), "");
+        let scope = Scope::of(self.views.relation(subject, 0), "");
         let values: Vec<_> = by.iter().map(|by| scope.value(by, None)).collect();
         let doubt = (values.contains(&Value::Other) && !subject.is_see_through())
             .then(|| "it tests an expression".to_owned());
@@ -293,10 +211,10 @@ impl<'a> Judge<'a> {
     }
 
     fn rendered(&self, test: &'static Node, rendered: Rendered) -> Shape {
-        match self.query(test, rendered, 0) {
-            Err(doubt) => unknown(doubt),
-            Ok((relation, groupings, doubt)) => {
-                let proofs = relation.all_proofs();
+        match self.views.query(test, rendered, 0) {
+            Err(doubt) => Shape::unknown(doubt),
+            Ok(Query { result, groupings, doubt }) => {
+                let proofs = result.all_proofs();
                 let doubt = doubt.or_else(|| {
                     proofs.is_empty().then(|| "it is no window count or anti join over all rows".to_owned())
                 });
@@ -304,66 +222,4 @@ impl<'a> Judge<'a> {
             }
         }
     }
-
-    /// A rendered query's result, its groupings, and why it proves nothing if it differs between runs.
-    fn query(
-        &self,
-        node: &'static Node,
-        rendered: Rendered,
-        depth: usize,
-    ) -> Result<(Relation, Vec<Vec<Value>>, Option<String>), String> {
-        if let Some(failure) = rendered.failure {
-            return Err(format!("it cannot be rendered: {failure}"));
-        }
-        let manifest = self.workspace.manifest;
-        let tables = |name: &[String]| {
-            let is_named = |parent: &&Node| {
-                name.len() == 3 && parent.relation().iter().zip(name).all(|(a, b)| same_name(a, b))
-            };
-            let table = manifest.parents(node).find(is_named).or_else(|| manifest.table(name, node))?;
-            Some(self.relation(table, depth + 1))
-        };
-        let mut reader = Reader::new(&tables);
-        let mut relation = reader.read(&rendered.text)?;
-        let doubt = rendered.inputs.first().map(|input| format!("its SQL depends on `{input}`"));
-        if doubt.is_some() {
-            relation.forget_rows();
-        }
-        Ok((relation, reader.groupings, doubt))
-    }
-
-    /// A table, or a view as a query of the tables beneath it.
-    fn relation(&self, node: &'static Node, depth: usize) -> Relation {
-        let workspace = self.workspace;
-        // A model that is a view here and a keyed table in production is judged as the table.
-        let is_keyed_elsewhere = || {
-            crate::text::has_rely_letters(node.json.0)
-                && workspace.varies(node, &workspace.layers(node), "materialized")
-        };
-        if !node.is_see_through() || depth > VIEW_DEPTH || is_keyed_elsewhere() {
-            return Relation::of_table(node);
-        }
-        let views = || self.views.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = views().get(node.id.0) {
-            return known.clone();
-        }
-        let rendered = workspace.renderer.template(&node.raw_code.text(), node, &Assumptions::new());
-        let relation = self.query(node, rendered, depth).map(|read| read.0).unwrap_or_else(|_| {
-            // Where the SQL cannot be read, assume that columns keep their names.
-            let mut wildcards: Vec<_> = workspace
-                .manifest
-                .parents(node)
-                .flat_map(|parent| self.relation(parent, depth + 1).tables())
-                .collect();
-            wildcards.sort_by_key(|table| table.id.0);
-            wildcards.dedup();
-            Relation { wildcards, ..Relation::default() }
-        });
-        views().insert(node.id.0, relation.clone());
-        relation
-    }
-}
-
-fn unknown(doubt: String) -> Shape {
-    Shape { doubt: Some(doubt), ..Shape::default() }
 }

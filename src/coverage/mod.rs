@@ -8,13 +8,16 @@ mod query;
 mod relation;
 pub mod strictness;
 mod trust;
+mod verdict;
+mod views;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use guard::Guard;
-pub use judge::{Judge, Verdict};
+pub use judge::Judge;
 pub use trust::Trust;
+pub use verdict::Verdict;
 
 use crate::keys::Key;
 use crate::manifest::{Manifest, Node};

@@ -2,8 +2,9 @@
 
 use sqlparser::ast::{BinaryOperator, Expr, Value as Literal};
 
+use crate::keys::column_names;
 use crate::manifest::Node;
-use crate::text::{same_name, same_names};
+use crate::text::{all_within, same_name, same_names};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
@@ -36,6 +37,8 @@ pub struct Relation {
 pub struct Rows {
     pub table: &'static Node,
     pub not_null: Vec<String>,
+    /// An OR may have let through rows that those filters would remove.
+    pub may_have_more: bool,
     /// The partition that window filters have used.
     partition: Option<Vec<String>>,
     has_position_filter: bool,
@@ -63,6 +66,7 @@ impl Relation {
         let rows = Rows {
             table,
             not_null: Vec::new(),
+            may_have_more: false,
             partition: None,
             has_position_filter: false,
             is_thinned: false,
@@ -83,6 +87,12 @@ impl Relation {
     pub fn declares(&self, name: &str) -> bool {
         self.columns.iter().any(|column| same_name(&column.0, name))
             || self.wildcards.iter().any(|table| declares(table, name))
+    }
+
+    /// Is it known to have no columns but those that it declares?
+    pub fn declares_all(&self) -> bool {
+        let has_contract = |table: &&Node| table.config("contract").get("enforced").is_true();
+        !(self.columns.is_empty() && self.wildcards.is_empty()) && self.wildcards.iter().all(has_contract)
     }
 
     pub fn value(&self, name: &str) -> Value {
@@ -109,11 +119,10 @@ impl Relation {
     /// The checks for which the relation has a row.
     pub fn all_proofs(&self) -> Vec<Proof> {
         let own = self.rows.as_ref().filter(|rows| rows.only_duplicates).and_then(|rows| {
-            Some(Proof::Duplicates {
-                table: rows.table,
-                partition: rows.partition.clone()?,
-                not_null: rows.not_null.clone(),
-            })
+            let (partition, not_null) = (rows.partition.clone()?, rows.not_null.clone());
+            // The one row that a position picks from its group may be the one with a NULL.
+            let keeps_row = !rows.has_position_filter || all_within(&not_null, &partition);
+            keeps_row.then_some(Proof::Duplicates { table: rows.table, partition, not_null })
         });
         self.proofs.iter().cloned().chain(own).collect()
     }
@@ -143,7 +152,8 @@ impl Relation {
                     kept.filter(side, value).then_some(kept)
                 });
                 let Some(best) = sides.max_by_key(|kept| kept.all_proofs().len()) else { return false };
-                (self.rows, self.proofs) = (best.rows, best.proofs);
+                (self.rows, self.proofs) =
+                    (best.rows.map(|rows| Rows { may_have_more: true, ..rows }), best.proofs);
                 true
             }
             Expr::IsNotNull(operand) => {
@@ -190,7 +200,7 @@ impl Relation {
 }
 
 fn declares(table: &Node, column: &str) -> bool {
-    crate::keys::column_names(table).iter().any(|name| same_name(name, column))
+    column_names(table).iter().any(|name| same_name(name, column))
 }
 
 pub fn number(expression: &Expr) -> Option<f64> {

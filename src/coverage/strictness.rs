@@ -1,18 +1,14 @@
 //! Does a test's config let the first bad row fail the build?
 
+use crate::jinja::Assumptions;
+use crate::jinja::config_call::{Setting, setting};
 use crate::manifest::Node;
 use crate::project::config::Layers;
+use crate::sql;
 use crate::workspace::Workspace;
 
-/// The configs that decide it, with dbt's defaults as JSON.
-pub const CONFIGS: [(&str, &str); 6] = [
-    ("enabled", "true"),
-    ("severity", "\"error\""),
-    ("where", "null"),
-    ("limit", "null"),
-    ("error_if", "\"!= 0\""),
-    ("fail_calc", "\"count(*)\""),
-];
+/// The configs that decide it.
+pub const CONFIGS: [&str; 6] = ["enabled", "severity", "where", "limit", "error_if", "fail_calc"];
 
 /// Why the test can pass on a bad row. `counts_rows` says that its `n_records` is never 0.
 pub fn weakness(workspace: &Workspace, test: &'static Node, counts_rows: bool) -> Option<&'static str> {
@@ -23,6 +19,8 @@ pub fn weakness(workspace: &Workspace, test: &'static Node, counts_rows: bool) -
         Some("only warns")
     } else if test.is_generic_test() && !config("where").is_empty() {
         Some("is filtered with `where`")
+    } else if test.is_generic_test() && is_filtered_by_macro(workspace, test) {
+        Some("may be filtered by the project's `get_where_subquery`")
     } else if !matches!(&*config("error_if"), "" | "!=0" | "<>0" | ">0" | ">=1") || config("limit") == "0" {
         Some("tolerates some failures")
     } else if !matches!(&*config("fail_calc"), "" | "count(*)" | "count(1)") && !sums {
@@ -43,12 +41,23 @@ fn varies(workspace: &Workspace, test: &'static Node) -> bool {
         ),
         _ => workspace.layers(test),
     };
-    // What a singular test's own `config()` pins, no YAML can loosen.
-    let is_pinned = |key: &str| {
-        !test.is_generic_test() && (key == "where" || test.raw_code.0.contains(&format!("{key}=")))
-    };
-    CONFIGS.iter().any(|(key, _)| match is_pinned(key) {
-        true => crate::workspace::is_computed(&test.raw_code.text(), key),
-        false => workspace.varies(test, &layers, key),
+    // What a singular test's own `config()` sets, only the root project's word on a package can loosen.
+    let code = test.raw_code.text();
+    let is_outranked = |key| layers.get(key).is_some_and(|(_, layer)| layer.outranks_code);
+    CONFIGS.iter().any(|&key| match setting(&code, key) {
+        _ if test.is_generic_test() || is_outranked(key) => workspace.varies(test, &layers, key),
+        _ if key == "where" => false,
+        Setting::Unset => workspace.varies(test, &layers, key),
+        setting => setting == Setting::Computed,
     })
+}
+
+/// A project can replace the macro that gives each generic test its `model`, and filter there.
+fn is_filtered_by_macro(workspace: &Workspace, test: &'static Node) -> bool {
+    workspace.namespace.replacement("get_where_subquery", &test.package_name).is_some() && {
+        let model = test.test_metadata.get("kwargs").get("model").text();
+        let rendered = workspace.renderer.template(&model, test, &Assumptions::new());
+        let table = workspace.subject(test).map(|subject| sql::quoted_name(&subject.relation()));
+        !rendered.inputs.is_empty() || table.as_deref() != Some(rendered.text.trim())
+    }
 }

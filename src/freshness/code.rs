@@ -1,11 +1,13 @@
 //! Compares SQL and Python files with their text in the manifest.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Change, OwnOutput};
+use super::comments::without_comments;
+use super::{Change, DELETED, OwnOutput};
 use crate::generated::{FOLDER, Stamp, line};
 use crate::jinja::tags;
 use crate::manifest::{Macro, Manifest, Node, clean_path};
@@ -45,17 +47,22 @@ fn package_changes(manifest: &'static Manifest, package: &Package, own_output: O
         parsed.entry(clean_path(found.original_file_path.0)).or_default().macros.push(found);
     }
     let ignores_own = own_output == OwnOutput::Ignored;
+    let macro_paths = package.paths("macro-paths", "macros").unwrap_or_default();
+    let is_generic = |file: &File| {
+        file.role == Role::Macros
+            && !macro_paths.iter().any(|folder| Path::new(&file.name).starts_with(folder))
+    };
     let compare = |file: &File| {
         let known = parsed.get(file.name.as_str());
         let is_ours = ignores_own && Stamp::read(file.text).is_some();
         let what = if known.is_some() { "edited" } else { "new" };
-        (!is_ours && !matches(file, known.unwrap_or(&Parsed::default()), ignores_own))
+        (!is_ours && !matches(file, known.unwrap_or(&Parsed::default()), is_generic(file), ignores_own))
             .then(|| (file.shown.clone(), what.to_owned()))
     };
     let mut changes: Vec<_> = package.files.par_iter().filter_map(|(_, file)| compare(file)).collect();
     for name in parsed.keys().filter(|name| !package.files.contains_key(&***name)) {
         if !(ignores_own && name.contains(FOLDER)) {
-            changes.push((join(&package.shown, name), "deleted, or no longer read by dbt".to_owned()));
+            changes.push((join(&package.shown, name), DELETED.to_owned()));
         }
     }
     if !has_same_operations(package, &on_run) {
@@ -67,10 +74,10 @@ fn package_changes(manifest: &'static Manifest, package: &Package, own_output: O
     changes
 }
 
-fn matches(file: &File, parsed: &Parsed, ignores_own: bool) -> bool {
+fn matches(file: &File, parsed: &Parsed, is_generic: bool, ignores_own: bool) -> bool {
     let same = |written: &str, parsed: &str| match ignores_own {
-        true => normalized(&line::removed(written)) == normalized(&line::removed(parsed)),
-        false => normalized(written) == normalized(parsed),
+        true => same_code(&line::removed(written), &line::removed(parsed)),
+        false => same_code(written, parsed),
     };
     let blocks = |keywords: &'static [&str]| {
         tags::blocks(file.text).into_iter().filter(|block| keywords.contains(&block.keyword))
@@ -95,14 +102,27 @@ fn matches(file: &File, parsed: &Parsed, ignores_own: bool) -> bool {
                 == Some(parsed.nodes.len())
         }
         Role::Macros => {
-            let texts: Vec<_> = parsed.macros.iter().map(|found| found.macro_sql.text()).collect();
-            let texts: rustc_hash::FxHashSet<_> = texts.iter().map(|text| normalized(text)).collect();
-            let is_parsed = |block: tags::Block| texts.contains(&normalized(&file.text[block.span]));
-            blocks(&["macro", "test", "materialization"])
-                .try_fold(0, |count, block| is_parsed(block).then_some(count + 1))
+            let texts: FxHashMap<_, _> =
+                parsed.macros.iter().map(|found| (found.name.0, found.macro_sql.text())).collect();
+            let is_parsed = |block: tags::Block| {
+                let is_it = |text: &Cow<str>| same_code(&file.text[block.span.clone()], text);
+                texts.get(block.name).is_some_and(is_it) || texts.values().any(is_it)
+            };
+            // Among the generic tests, dbt passes over every other block.
+            let keywords: &[_] = if is_generic {
+                &["test", "data_test"]
+            } else {
+                &["macro", "test", "data_test", "materialization"]
+            };
+            blocks(keywords).try_fold(0, |count, block| is_parsed(block).then_some(count + 1))
                 == Some(parsed.macros.len())
         }
     }
+}
+
+fn same_code(written: &str, parsed: &str) -> bool {
+    let (written, parsed) = (normalized(written), normalized(parsed));
+    written == parsed || without_comments(&written) == without_comments(&parsed)
 }
 
 /// Early dbt 2.0 builds leave the text out of the manifest.

@@ -3,11 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use minijinja::value::{Enumerator, Object, Serde};
+use minijinja::value::{Enumerator, Object, Serde, ValueKind};
 use minijinja::{Error, State, Value};
 
 use super::render::{Run, UNKNOWN, failure};
-use crate::manifest::{Json, Macro, Node};
+use super::translate::BRANCH;
+use crate::manifest::{Json, Macro, Node, Phase};
 use crate::sql;
 
 /// Names whose values exist only while dbt runs.
@@ -92,7 +93,7 @@ impl Bound {
         let found = namespace.bare(name, &run.node.package_name);
         let thing = match (name, found) {
             ("execute", _) => return Some(true.into()),
-            ("database" | "schema", _) => return Some(json(run.node.json.get(name))),
+            ("database" | "schema", _) => return Some(self.place(name, run.node)),
             ("project_name", _) => return Some(namespace.root.as_str().into()),
             ("model", _) => Thing::Model,
             ("this", _) => Thing::Relation(run.node),
@@ -113,11 +114,15 @@ impl Bound {
                 | "statement"
                 | "is_incremental"
                 | "get_where_subquery"
-                | "should_store_failures",
+                | "should_store_failures"
+                | "__branch",
                 _,
             ) => Thing::Function(name.to_owned()),
             ("exceptions", _) => Thing::Package(name.to_owned()),
-            _ if RUN_TIME.contains(&name) => Thing::Opaque,
+            _ if RUN_TIME.contains(&name) => {
+                self.opaque();
+                Thing::Opaque
+            }
             _ if namespace.has_package(name) => Thing::Package(name.to_owned()),
             _ => Thing::Macro(found?),
         };
@@ -130,19 +135,23 @@ impl Bound {
         Ok(match name {
             "ref" | "source" => Thing::Relation(self.referenced(name, arguments)?).value(run),
             "var" | "env_var" => {
-                let vars = &run.renderer.vars;
-                let set =
-                    vars[run.node.package_name.0].get(&first).or(vars.get(&first)).filter(|_| name == "var");
+                let set = run.renderer.var(&first, &run.node.package_name).filter(|_| name == "var");
                 let default = set.map(|value| Serde(value).into()).or(argument(arguments, 1, "default"));
                 run.input(format!("{name}:{first}"), default.unwrap_or(UNKNOWN.into()))
             }
             "is_incremental" | "should_store_failures" => run.input(name.to_owned(), false.into()),
+            "__branch" => {
+                run.input(format!("{BRANCH}{first}"), arguments.get(1).cloned().unwrap_or_default())
+            }
             "return" => {
                 run.trace().returned = Some(arguments.first().cloned().unwrap_or_default());
                 return Err(failure("`return` outside a macro"));
             }
             "render" => run.render(&first)?.into(),
-            "get_where_subquery" => arguments.first().cloned().unwrap_or_default(),
+            "get_where_subquery" => match run.renderer.namespace.replacement(name, &run.node.package_name) {
+                Some(own) => run.call(own, arguments)?,
+                None => arguments.first().cloned().unwrap_or_default(),
+            },
             "run_query" => self.send(text(arguments, 0, "sql").unwrap_or_default()),
             "statement" => {
                 let body = argument(arguments, usize::MAX, "caller").unwrap_or_default().call(state, &[])?;
@@ -166,6 +175,24 @@ impl Bound {
         found.ok_or_else(|| failure(format!("{function}({}) is not in the manifest", names.join(", "))))
     }
 
+    /// A node's `database` or `schema`, which the target decides.
+    fn place(&self, part: &str, node: &Node) -> Value {
+        self.1.input(part.to_owned(), if part == "schema" { node.schema } else { node.database }.0.into())
+    }
+
+    fn configure(&self, arguments: &[Value]) -> Value {
+        let keys = Phase::BOTH.into_iter().flat_map(|phase| [phase.underscored(), phase.hyphenated()]);
+        for given in keys.filter_map(|key| arguments.last()?.get_attr(key).ok()) {
+            let is_list = given.kind() == ValueKind::Seq;
+            let hooks = if is_list { given.try_iter().into_iter().flatten().collect() } else { vec![given] };
+            for hook in hooks {
+                let sql = hook.get_attr("sql").ok().filter(|sql| !sql.is_undefined()).unwrap_or(hook);
+                self.1.trace().rendered.hooks.extend(sql.as_str().map(str::to_owned));
+            }
+        }
+        "".into()
+    }
+
     fn opaque(&self) -> Value {
         self.1.input("warehouse".to_owned(), false.into())
     }
@@ -179,9 +206,10 @@ impl Object for Bound {
             (Thing::Package(package), name) => {
                 Thing::Macro(run.renderer.namespace.qualified(package, name)?).value(run)
             }
+            (Thing::Model, part @ ("database" | "schema")) => self.place(part, run.node),
             (Thing::Model, name) => json(Some(run.node.json.get(name)).filter(|field| !field.0.is_empty())?),
-            (Thing::Relation(node), "database" | "catalog") => node.relation()[0].into(),
-            (Thing::Relation(node), "schema") => node.relation()[1].into(),
+            (Thing::Relation(node), "database" | "catalog") => self.place("database", node),
+            (Thing::Relation(node), "schema") => self.place("schema", node),
             (Thing::Relation(node), "identifier" | "name" | "table") => node.relation()[2].into(),
             (Thing::Target, "type") => "databricks".into(),
             (Thing::Target, name) => {
@@ -203,7 +231,7 @@ impl Object for Bound {
         match &self.0 {
             Thing::Macro(found) => self.1.call(found, arguments),
             Thing::Function(name) => self.function(name, state, arguments),
-            Thing::Config => Ok("".into()),
+            Thing::Config => Ok(self.configure(arguments)),
             _ => Ok(self.get_value(&Value::UNDEFINED).unwrap_or_default()),
         }
     }

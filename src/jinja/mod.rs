@@ -1,5 +1,6 @@
 //! dbt's Jinja: where its tags are, which macro a name means, and what a template renders to.
 
+pub mod config_call;
 mod context;
 pub mod literal;
 mod mutable;
@@ -10,7 +11,7 @@ mod translate;
 
 pub use namespace::{Namespace, SearchOrders};
 pub use render::{Assumptions, Rendered, Renderer, UNKNOWN};
-pub use translate::parameters;
+pub use translate::{BRANCH, parameters};
 
 pub fn is_template(text: &str) -> bool {
     text.contains("{{") || text.contains("{%") || text.contains("{#")

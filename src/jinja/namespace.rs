@@ -1,5 +1,6 @@
 //! Which macro a name means, as dbt resolves it.
 
+use memchr::memmem::Finder;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::literal;
@@ -51,8 +52,14 @@ impl Namespace {
         }
     }
 
+    /// The macro of the project or a package that runs in place of one of dbt's own.
+    pub fn replacement(&self, name: &str, from: &str) -> Option<&'static Macro> {
+        let candidates = [self.bare(name, from), self.dispatch(name, Some("dbt"), from)];
+        candidates.into_iter().flatten().find(|found| !self.manifest.is_internal(&found.package_name))
+    }
+
     /// The package's best implementation of a dispatched macro.
-    pub fn implementation(&self, package: &str, name: &str) -> Option<&'static Macro> {
+    fn implementation(&self, package: &str, name: &str) -> Option<&'static Macro> {
         PREFIXES.iter().find_map(|prefix| self.qualified(package, &format!("{prefix}__{name}")))
     }
 
@@ -75,6 +82,28 @@ impl Namespace {
             }
         }
         reached
+    }
+
+    /// The names of the project's and packages' macros that may call `function`, however indirectly.
+    pub fn callers_of(&self, function: &'static str) -> Vec<&'static str> {
+        let mut others: Vec<_> = self.manifest.macros.iter().collect();
+        others.retain(|found| {
+            !self.manifest.is_internal(&found.package_name) && !found.name.starts_with("test_")
+        });
+        let (mut names, mut next) = (vec![function], 0);
+        while let Some(&name) = names.get(next) {
+            let (finder, is_first) = (Finder::new(name), next == 0);
+            let calls = |found: &mut &Macro| {
+                finder.find(found.macro_sql.0.as_bytes()).is_some()
+                    && tags(&found.macro_sql.text())
+                        .any(|tag| if is_first { tag.calls(name) } else { tag.body.contains(name) })
+            };
+            // A dispatched macro is called without its adapter prefix.
+            names
+                .extend(others.extract_if(.., calls).filter_map(|found| found.name.0.splitn(2, "__").last()));
+            next += 1;
+        }
+        names.split_off(1)
     }
 
     fn named_in(&self, template: &str, from: &str) -> Vec<&'static Macro> {

@@ -24,7 +24,7 @@ pub type Assumptions = BTreeMap<String, Value>;
 pub struct Renderer {
     pub namespace: &'static Namespace,
     /// The `vars` of `dbt_project.yml`.
-    pub vars: serde_json::Value,
+    vars: serde_json::Value,
     environment: Environment<'static>,
 }
 
@@ -33,6 +33,8 @@ pub struct Rendered {
     pub text: String,
     /// SQL sent with `run_query` or `statement` on the way.
     pub statements: Vec<String>,
+    /// The hooks given to `config()`.
+    pub hooks: Vec<String>,
     /// What was read that can differ between runs.
     pub inputs: BTreeSet<String>,
     /// Why the result is incomplete, if it is.
@@ -56,6 +58,11 @@ impl Renderer {
         Self { namespace, vars, environment }
     }
 
+    /// A variable's value in `dbt_project.yml`, as a node of `package` sees it.
+    pub fn var(&self, name: &str, package: &str) -> Option<&serde_json::Value> {
+        self.vars[package].get(name).or(self.vars.get(name))
+    }
+
     /// Renders a template as dbt would for `node`.
     pub fn template(
         &'static self,
@@ -72,6 +79,14 @@ impl Renderer {
             let arguments = test.test_metadata.get("kwargs").fields().0.into_iter();
             let arguments = arguments.map(|(name, value)| Ok((name.0, run.argument(&value.value())?)));
             run.call(found, &[arguments.collect::<Result<Kwargs, Error>>()?.into()])
+        })
+    }
+
+    /// Renders an implementation of dbt's `unique`, which takes its arguments by position.
+    pub fn unique_test(&'static self, test: &'static Node, found: &'static Macro) -> Rendered {
+        self.run(test, &Assumptions::new(), |run| {
+            let argument = |name| run.argument(&test.test_metadata.get("kwargs").get(name).value());
+            run.call(found, &[argument("model")?, argument("column_name")?])
         })
     }
 

@@ -30,8 +30,20 @@ pub enum Token<'a> {
     Symbol(char),
 }
 
-const BLOCKS: &[&str] =
-    &["if", "for", "macro", "call", "filter", "block", "with", "test", "snapshot", "materialization", "docs"];
+const BLOCKS: &[&str] = &[
+    "if",
+    "for",
+    "macro",
+    "call",
+    "filter",
+    "block",
+    "with",
+    "test",
+    "data_test",
+    "snapshot",
+    "materialization",
+    "docs",
+];
 
 impl<'a> Tag<'a> {
     /// The first word of a statement.

@@ -1,10 +1,14 @@
 //! Rewrites dbt's dialect of Jinja into minijinja's.
 
 use super::tags::{self, Kind, Tag, Token};
+use super::{config_call, literal};
 
 /// The name under which a translated macro is defined. Its own name then goes through the
 /// context like any other, which keeps recursion within the limits.
 pub const ENTRY: &str = "__entry";
+
+/// Starts the name of an input that is the outcome of a condition.
+pub const BRANCH: &str = "if ";
 
 const SIZE_LIMIT: usize = 256 << 10;
 /// The time to compile a chain of operators grows with the square of its length.
@@ -30,13 +34,16 @@ pub fn translate(template: &str, is_macro: bool) -> Result<String, minijinja::Er
         let body = tag.body.trim_end_matches(':');
         let rest = body.get(tag.keyword().len()..).unwrap_or_default();
         let statement = match (tag.keyword(), rest.split_once('=')) {
-            ("macro" | "test", _) if is_macro && tag.depth == 0 => {
+            ("macro" | "test" | "data_test", _) if is_macro && tag.depth == 0 => {
                 let signature = &rest[rest.find('(').unwrap_or(rest.len())..];
                 let thaw = |name| format!(" %}}{{% set {name} = {name} | mutable");
                 let thawed: String = parameters(tag).into_iter().filter(|_| mutates).map(thaw).collect();
                 format!("macro {ENTRY}{signature}{thawed}")
             }
-            ("endtest", _) => "endmacro".to_owned(),
+            ("endtest" | "enddata_test", _) => "endmacro".to_owned(),
+            (keyword @ ("if" | "elif"), _) if is_open_condition(tag) => {
+                format!("{keyword} __branch({}, ({rest}))", literal::string(rest.trim()))
+            }
             ("do", _) => format!("set _ = {rest}"),
             ("set", Some((name, value))) if mutates && tag.depth == tag.depth_after => {
                 format!("set {name} = ({value}) | mutable")
@@ -45,6 +52,24 @@ pub fn translate(template: &str, is_macro: bool) -> Result<String, minijinja::Er
         };
         format!("{open} {statement} {close}")
     }))
+}
+
+/// Does the condition read nothing but the target, variables and flags? Then some run may take either branch.
+fn is_open_condition(tag: &Tag) -> bool {
+    use Token::{Name, Symbol};
+    let tokens: Vec<_> = tag.tokens().collect();
+    let mut is_open = false;
+    for at in 1..tokens.len() {
+        match tokens[at - 1..] {
+            [_, Name("target"), Symbol('.'), Name("type"), ..] => return false,
+            [_, Name("target" | "var" | "env_var" | "flags"), ..] => is_open = true,
+            [Symbol('.' | '|') | Name("is"), ..]
+            | [_, Name("and" | "or" | "not" | "in" | "is" | "execute"), ..] => {}
+            [_, Name(word), ..] if !config_call::is_constant(word) => return false,
+            _ => {}
+        }
+    }
+    is_open
 }
 
 /// The parameter names in a macro's opening tag.

@@ -146,8 +146,10 @@ impl Constraint {
         let is_open = |tag: &Tag| {
             let is_in_name = self.expression[tag.span.end..].starts_with('.')
                 || self.expression[..tag.span.start].ends_with('.');
-            let is_condition = tag.tokens().any(|token| token == tags::Token::Name("if"))
-                && tag.body.starts_with(['\'', '"']);
+            // In `'a' if var('x') else 'b'` the variable only chooses.
+            let is_condition = tag.body.starts_with(['\'', '"'])
+                && tag.body.contains(" if ")
+                && tag.body.split_once(" else ").is_none_or(|(_, other)| !other.contains("var("));
             tag.span.start >= options_from
                 && !is_in_name
                 && !is_condition

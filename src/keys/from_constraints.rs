@@ -8,6 +8,7 @@ use crate::jinja::literal::Call;
 use crate::manifest::Node;
 use crate::project::Location;
 use crate::sql;
+use crate::text::same_names;
 use crate::workspace::Workspace;
 
 /// Why RELY never reaches a table, and the remedy.
@@ -107,6 +108,14 @@ impl Declared<'_> {
         }
         let is_for_all = parsed.rely_flag || !parsed.says_rely();
         keys.iter_mut().for_each(|key| key.rely |= is_for_all);
+        // Another branch of the Jinja may name other columns.
+        let branches =
+            self.template.map(|template| ddl::definitions(&template.at_worst())).unwrap_or_default();
+        for key in branches.into_iter().filter(|key| key.rely && !key.columns.is_empty()) {
+            if !keys.iter().any(|known| known.rely && same_names(&known.columns, &key.columns)) {
+                keys.push(key);
+            }
+        }
         // RELY as a name is no option, but RELY that nothing explains is a doubt.
         let is_named = |key: &Definition| {
             [&key.columns, &key.parent, &key.parent_columns]

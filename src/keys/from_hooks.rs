@@ -1,34 +1,22 @@
 //! Keys that hooks and `on-run-start` or `on-run-end` add, under any target or variable.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use minijinja::Value;
 use rustc_hash::FxHashMap;
 
 use super::ddl::{self, Statement};
+use super::variants::Variants;
+use super::wording::Wording;
 use super::{Doubt, Key, Keys, Kind, Origin, Parent};
 use crate::generated::Hook;
-use crate::jinja::tags::{self, tags};
-use crate::jinja::{Assumptions, UNKNOWN, is_template};
+use crate::jinja::tags::tags;
+use crate::jinja::{Assumptions, BRANCH, UNKNOWN, is_template};
 use crate::manifest::{Node, Phase};
 use crate::project::Location;
 use crate::project::compare::same_text;
-use crate::sql;
+use crate::text::{has_rely_letters, same_name};
 use crate::workspace::Workspace;
-
-/// How many combinations of inputs one hook is rendered under.
-const RENDER_LIMIT: usize = 400;
-
-/// What a hook and the macros that it can reach are written with.
-#[derive(Default)]
-struct Wording {
-    has_key_ddl: bool,
-    says_rely: bool,
-    /// The strings that its conditions compare with.
-    compared: BTreeSet<String>,
-}
 
 pub struct HookScanner<'a> {
     workspace: &'a Workspace,
@@ -42,150 +30,160 @@ impl<'a> HookScanner<'a> {
     }
 
     pub fn may_add_key(&self, hook: &str, node: &Node) -> bool {
-        Hook::parse(hook).is_none() && self.wording(hook, node).has_key_ddl
+        Hook::parse(hook).is_none() && {
+            let wording = self.wording(hook, node);
+            wording.has_key_ddl || (wording.reads_node && has_rely_letters(node.config("meta").0))
+        }
     }
 
     pub(super) fn find(&self, node: &'static Node, found: &mut Keys) {
-        let hooks = match node.resource_type.0 {
+        let mut hooks = match node.resource_type.0 {
             "operation" => vec![node.raw_code.text()],
             _ if node.is_relation() => Phase::BOTH.iter().flat_map(|phase| node.hooks(*phase)).collect(),
             _ => return,
         };
-        for hook in hooks.iter().filter(|hook| self.may_add_key(hook, node)) {
-            self.scan(hook, node, found, true);
-        }
-        // The manifest holds only the hooks that `config()` chose under the target that was parsed.
-        if node.is_relation() && node.raw_code.0.contains("hook") {
-            let code = node.raw_code.text();
-            let others = tags(&code)
-                .flat_map(|tag| tag.strings())
-                .filter(|text| !hooks.contains(&Cow::Borrowed(text)));
-            for hook in others.filter(|text| self.may_add_key(text, node)) {
-                self.scan(&hook, node, found, !hooks.iter().any(|whole| whole.contains(&hook)));
+        // Where dbt renders a hook while it parses, the manifest holds it for one target only.
+        for hook in self.written_in_yaml(node).into_iter().chain(self.chosen_in_code(node, found)) {
+            if !hooks.contains(&hook) {
+                hooks.push(hook);
             }
+        }
+        for hook in hooks.iter().filter(|hook| self.may_add_key(hook, node)) {
+            self.scan(hook, node, found);
         }
     }
 
-    fn scan(&self, hook: &str, node: &'static Node, found: &mut Keys, reports_doubts: bool) {
-        let wording = self.wording(hook, node);
-        let (statements, mut doubt) = self.statements(hook, node, &wording);
-        let location = self.location(hook, node);
-        for Statement { table, keys } in statements {
-            let is_unknown = |names: &[String]| names.iter().any(|name| name.contains(UNKNOWN));
-            let own = node.is_relation() && table.len() <= 3 && !table.is_empty();
-            let own = own
-                && table
+    fn written_in_yaml(&self, node: &Node) -> Vec<Cow<'static, str>> {
+        if !node.is_relation() || self.workspace.entry(node).is_none() {
+            return Vec::new();
+        }
+        let layers = self.workspace.layers(node);
+        let hooks = Phase::BOTH.into_iter().flat_map(|phase| layers.hooks(phase));
+        hooks.filter(|hook| !hook.is_verbatim && is_template(hook.sql)).map(|hook| hook.sql.into()).collect()
+    }
+
+    /// The hooks that the node's `config()` calls can choose.
+    fn chosen_in_code(&self, node: &'static Node, found: &mut Keys) -> Vec<Cow<'static, str>> {
+        let workspace = self.workspace;
+        if !node.is_relation()
+            || !Phase::BOTH.iter().any(|phase| workspace.computes(node, phase.underscored()))
+        {
+            return Vec::new();
+        }
+        let code = node.raw_code.text();
+        let wording = Wording::of(&code, &node.package_name, workspace.renderer);
+        if !wording.has_key_ddl {
+            return Vec::new();
+        }
+        let Variants { renderings, is_complete } = Variants::of(&code, node, &wording, workspace.renderer);
+        let mut doubt = (!is_complete).then(|| "it depends on too many variables".to_owned());
+        let mut hooks = Vec::new();
+        for (assumptions, rendered) in renderings {
+            if assumptions.is_empty() && rendered.hooks.is_empty() {
+                doubt = doubt.or(rendered.failure.map(|failure| format!("it cannot be rendered: {failure}")));
+            }
+            let is_guessed = |hook: &String| {
+                ddl::rely_statements(hook)
                     .iter()
-                    .rev()
-                    .zip(node.relation().iter().rev())
-                    .all(|(a, b)| crate::text::same_name(a, b));
-            let target = if own { Some(node) } else { self.workspace.manifest.table(&table, node) };
-            match target {
-                _ if keys.is_empty()
-                    || keys.iter().any(|key| is_unknown(&key.columns) || is_unknown(&key.parent)) =>
-                {
-                    doubt = Some("its columns cannot be worked out".to_owned());
+                    .any(|statement| self.is_guessed(statement, &assumptions, node))
+            };
+            hooks.extend(rendered.hooks.into_iter().filter(|hook| !is_guessed(hook)).map(Cow::Owned));
+        }
+        if let Some(doubt) = doubt.filter(|_| wording.says_rely) {
+            found.unresolved.push(self.doubt("config()", node, &doubt));
+        }
+        hooks
+    }
+
+    fn scan(&self, hook: &str, node: &'static Node, found: &mut Keys) {
+        let (statements, mut doubt) = self.statements(hook, node);
+        let location = self.location(hook, node);
+        for statement in statements {
+            let table = match self.table(&statement, node) {
+                Ok(table) => table,
+                Err(reason) => {
+                    doubt = Some(reason);
+                    continue;
                 }
-                None if table.is_empty() || is_unknown(&table) => {
-                    doubt = Some("its table cannot be worked out".to_owned())
-                }
-                None => {
-                    doubt = Some(format!(
-                        "`{}` is no model, seed, snapshot or source of the project",
-                        table.join(".")
-                    ))
-                }
-                Some(target) => {
-                    for ddl::Definition { kind, columns, parent: name, parent_columns, .. } in keys {
-                        let is_computed = is_template(hook) && !hook.contains(&name.join("."));
-                        let parent = (kind == Kind::ForeignKey).then_some(Parent {
-                            node: None,
-                            name,
-                            columns: parent_columns,
-                            is_computed,
-                        });
-                        let (origin, location) = (Origin::Hook, location.clone());
-                        found.add(
-                            self.workspace,
-                            Key { node: target, kind, columns, parent, origin, location, narrowed: None },
-                        );
-                    }
-                }
+            };
+            for ddl::Definition { kind, columns, parent: name, parent_columns, .. } in statement.keys {
+                let is_computed = is_template(hook) && !hook.contains(&name.join("."));
+                let parent = Parent { node: None, name, columns: parent_columns, is_computed };
+                let parent = (kind == Kind::ForeignKey).then_some(parent);
+                let (origin, location) = (Origin::Hook, location.clone());
+                let key = Key { node: table, kind, columns, parent, origin, location, narrowed: None };
+                found.add(self.workspace, key);
             }
         }
-        if let Some(doubt) = doubt.filter(|_| reports_doubts) {
-            found.unresolved.push(Doubt {
-                node,
-                location,
-                subject: hook.to_owned(),
-                reason: format!("a hook of `{}` may add a RELY key, but {doubt}", node.label()),
-                remedy: "declare the keys that it adds in `meta.dbt_rely_fix.keys`, then ignore this rule here with a reason",
-            });
+        found.unresolved.extend(doubt.map(|doubt| self.doubt(hook, node, &doubt)));
+    }
+
+    fn doubt(&self, hook: &str, node: &'static Node, cause: &str) -> Doubt {
+        Doubt {
+            node,
+            location: self.location(hook, node),
+            subject: hook.to_owned(),
+            reason: format!("a hook of `{}` may add a RELY key, but {cause}", node.label()),
+            remedy: "declare the keys that it adds in `meta.dbt_rely_fix.keys`, then ignore this rule here with a reason",
         }
+    }
+
+    /// The node that gets the statement's keys, or why that is not known.
+    fn table(&self, statement: &Statement, node: &'static Node) -> Result<&'static Node, String> {
+        let Statement { table, keys } = statement;
+        let is_unknown = |names: &[String]| names.iter().any(|name| name.contains(UNKNOWN));
+        if keys.is_empty() || keys.iter().any(|key| is_unknown(&key.columns) || is_unknown(&key.parent)) {
+            return Err("its columns cannot be worked out".to_owned());
+        }
+        if table.is_empty() || is_unknown(table) {
+            return Err("its table cannot be worked out".to_owned());
+        }
+        let is_own = node.is_relation()
+            && table.len() <= 3
+            && table.iter().rev().zip(node.relation().iter().rev()).all(|(a, b)| same_name(a, b));
+        let found = if is_own { Some(node) } else { self.workspace.manifest.table(table, node) };
+        found.ok_or_else(|| {
+            format!("`{}` is no model, seed, snapshot or source of the project", table.join("."))
+        })
     }
 
     /// The statements with RELY that the hook can send, and why there may be others.
-    fn statements(
-        &self,
-        hook: &str,
-        node: &'static Node,
-        wording: &Wording,
-    ) -> (Vec<Statement>, Option<String>) {
-        let guesses: Vec<Value> = [true.into(), false.into(), "RELY".into()]
-            .into_iter()
-            .chain(wording.compared.iter().map(Value::from))
-            .collect();
-        let (mut statements, mut doubt, mut has_inputs) = (Vec::new(), None, false);
-        let (mut pending, mut tried) = (VecDeque::from([Assumptions::new()]), BTreeSet::new());
-        while let Some(assumptions) = pending.pop_front() {
-            let rendered = self.workspace.renderer.template(hook, node, &assumptions);
-            // A guess serves to take a branch. One that lands in a name makes a statement that is never sent.
-            let is_guessed = |statement: &Statement| {
-                let names =
-                    statement.keys.iter().flat_map(|key| [&key.columns, &key.parent, &key.parent_columns]);
-                let mut names = names.chain([&statement.table]).flatten();
-                let is_real = self.workspace.manifest.table(&statement.table, node).is_some()
-                    && !statement.keys.is_empty();
-                !assumptions.is_empty()
-                    && names.any(|name| {
-                        assumptions.values().any(|guess| {
-                            if is_real {
-                                name.eq_ignore_ascii_case(&guess.to_string())
-                            } else {
-                                name.to_lowercase().contains(&guess.to_string().to_lowercase())
-                            }
-                        })
-                    })
-            };
-            for statement in
-                rendered.statements.iter().chain([&rendered.text]).flat_map(|sql| ddl::rely_statements(sql))
-            {
-                if !statements.contains(&statement) && !is_guessed(&statement) {
+    fn statements(&self, hook: &str, node: &'static Node) -> (Vec<Statement>, Option<String>) {
+        let wording = self.wording(hook, node);
+        let variants = Variants::of(hook, node, &wording, self.workspace.renderer);
+        let (mut statements, mut doubt) = (Vec::new(), None);
+        for (assumptions, rendered) in &variants.renderings {
+            let sent = rendered.statements.iter().chain([&rendered.text]);
+            for statement in sent.flat_map(|sql| ddl::rely_statements(sql)) {
+                if !statements.contains(&statement) && !self.is_guessed(&statement, assumptions, node) {
                     statements.push(statement);
                 }
             }
-            has_inputs |= !rendered.inputs.is_empty();
-            if assumptions.is_empty() || statements.is_empty() {
-                doubt = doubt.or(rendered.failure.map(|failure| format!("it cannot be rendered: {failure}")));
-            }
-            for input in rendered.inputs.iter().filter(|input| !assumptions.contains_key(*input)) {
-                for guess in
-                    if input == "warehouse" || input == "is_incremental" { &guesses[..1] } else { &guesses }
-                {
-                    let mut more = assumptions.clone();
-                    more.insert(input.clone(), guess.clone());
-                    if tried.len() >= RENDER_LIMIT {
-                        doubt = doubt.or(Some("it depends on too many variables".to_owned()));
-                    } else if tried.insert(more.clone()) {
-                        pending.push_back(more);
-                    }
-                }
+            // A guessed value may be of a type that the hook was never meant to take.
+            let is_real = assumptions.keys().all(|input| input.starts_with(BRANCH));
+            if let Some(failure) = rendered.failure.as_ref().filter(|_| is_real || statements.is_empty()) {
+                doubt.get_or_insert(format!("it cannot be rendered: {failure}"));
             }
         }
-        if statements.is_empty() && has_inputs {
-            doubt = doubt.or(Some("only under a condition that cannot be worked out".to_owned()));
+        if !variants.is_complete {
+            doubt.get_or_insert("it depends on too many variables".to_owned());
+        } else if statements.is_empty() && variants.has_open_inputs(&wording) {
+            doubt.get_or_insert("only under a condition that cannot be worked out".to_owned());
         }
         (statements, doubt.filter(|_| wording.says_rely))
+    }
+
+    /// A guess serves to take a branch. One that lands in a name makes a statement that is never sent.
+    fn is_guessed(&self, statement: &Statement, assumptions: &Assumptions, node: &Node) -> bool {
+        let is_real =
+            !statement.keys.is_empty() && self.workspace.manifest.table(&statement.table, node).is_some();
+        let guesses = assumptions.iter().filter(|(input, _)| !input.starts_with(BRANCH));
+        guesses.map(|(_, guess)| guess.to_string().to_lowercase()).any(|guess| {
+            let names =
+                statement.keys.iter().flat_map(|key| [&key.columns, &key.parent, &key.parent_columns]);
+            let mut names = names.chain([&statement.table]).flatten().map(|name| name.to_lowercase());
+            names.any(|name| if is_real { name == guess } else { name.contains(&guess) })
+        })
     }
 
     fn wording(&self, hook: &str, node: &Node) -> Arc<Wording> {
@@ -194,38 +192,7 @@ impl<'a> HookScanner<'a> {
         if let Some(known) = wordings().get(&id) {
             return known.clone();
         }
-        let macros = self.workspace.namespace.reachable(hook, &node.package_name);
-        let (mut wording, mut words) = (Wording::default(), BTreeSet::new());
-        for template in macros.iter().map(|found| found.macro_sql.text()).chain([hook.into()]) {
-            let mut pieces = vec![tags::replace(&template, |_| " ".to_owned())];
-            for tag in tags(&template) {
-                pieces.extend(tag.strings());
-                let tokens: Vec<_> = tag.tokens().collect();
-                if tokens.iter().any(|token| matches!(token, tags::Token::Name("if" | "elif"))) {
-                    wording.compared.extend(
-                        tag.strings()
-                            .filter(|text| text.len() < 40 && !text.is_empty() && !sql::says_rely(text)),
-                    );
-                }
-            }
-            // `execute immediate` keeps its statement in a string.
-            let pieces = pieces.iter().map(|piece| {
-                if piece.to_lowercase().contains("immediate") {
-                    piece.replace(['\'', '"'], " ")
-                } else {
-                    piece.clone()
-                }
-            });
-            for piece in pieces {
-                words.extend(
-                    sql::tokens(&piece).filter(|t| t.kind == sql::Kind::Word).map(|t| t.text.to_lowercase()),
-                );
-            }
-        }
-        let has = |wanted: &[&str]| wanted.iter().any(|word| words.contains(*word));
-        wording.says_rely = has(&["rely"]);
-        wording.has_key_ddl =
-            has(&["alter", "create", "replace"]) && has(&["primary", "unique", "references", "constraint"]);
+        let wording = Wording::of(hook, &node.package_name, self.workspace.renderer);
         wordings().entry(id).or_insert(Arc::new(wording)).clone()
     }
 

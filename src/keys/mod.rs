@@ -5,6 +5,8 @@ pub mod ddl;
 mod from_constraints;
 mod from_hooks;
 pub mod settings;
+mod variants;
+mod wording;
 
 use anyhow::Result;
 use rayon::prelude::*;

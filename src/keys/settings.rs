@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 
 use super::{Key, Keys, Kind, Origin, Parent, ddl};
+use crate::jinja::is_template;
 use crate::jinja::literal::Call;
 use crate::manifest::Node;
 use crate::project::File;
@@ -69,6 +70,18 @@ pub fn parsed(node: &Node) -> serde_json::Value {
 }
 
 pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys) -> Result<()> {
+    if !node.json.0.contains(META_KEY) {
+        return Ok(());
+    }
+    // Settings on a column would otherwise be dropped in silence.
+    for (name, column) in node.columns.fields().0 {
+        ensure!(
+            column.get("meta").or(column.get("config").get("meta")).get(META_KEY).is_empty(),
+            "{}: `meta.{META_KEY}` is on the column `{name}`\nMove it to the `meta` of `{}`, and run `dbt parse`.",
+            workspace.location(node),
+            node.label()
+        );
+    }
     let settings = parsed(node);
     if settings.is_null() {
         return Ok(());
@@ -97,9 +110,8 @@ pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys)
             node: call.as_ref().and_then(|call| workspace.called(call, node)),
             name: if call.is_some() { Vec::new() } else { ddl::table_name(&to) },
             columns: to_columns,
-            is_computed: written.is_some_and(|(yaml, file)| {
-                crate::jinja::is_template(&file.text[yaml.resolved().span.clone()])
-            }),
+            is_computed: written
+                .is_some_and(|(yaml, file)| is_template(&file.text[yaml.resolved().span.clone()])),
         });
         let location = place(&|yaml| yaml.get("keys").items().get(index));
         found.add(

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::jinja::is_template;
 use crate::jinja::tags::tags;
 use crate::text::normalized;
 
@@ -35,9 +36,23 @@ pub fn same_value(written: &Value, parsed: &Value) -> bool {
             _ => true,
         },
         (Value::String(written), _) => {
-            crate::jinja::is_template(written) || written.eq_ignore_ascii_case(&parsed.to_string())
+            is_template(written) || written.eq_ignore_ascii_case(&parsed.to_string())
         }
         _ => written == parsed,
+    }
+}
+
+/// For values that dbt has not rendered: is the Jinja in them the same?
+pub fn same_jinja(written: &Value, parsed: &Value) -> bool {
+    match (written, parsed) {
+        (Value::Array(written), Value::Array(parsed)) => {
+            written.iter().zip(parsed).all(|(a, b)| same_jinja(a, b))
+        }
+        (Value::Object(written), _) => written.iter().all(|(key, value)| same_jinja(value, &parsed[key])),
+        (Value::String(written), _) if is_template(written) => {
+            parsed.as_str().is_some_and(|parsed| normalized(written) == normalized(parsed))
+        }
+        _ => true,
     }
 }
 

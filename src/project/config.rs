@@ -12,11 +12,13 @@ pub struct Layer {
     pub in_project_file: bool,
     /// The root project's word on a package's node outranks the node's own code.
     pub outranks_code: bool,
+    /// It is the `config` of one version of a model.
+    pub is_of_version: bool,
 }
 
 impl Layer {
     pub fn of_properties(file: &'static File, yaml: &'static Yaml) -> Self {
-        Self { file, yaml, in_project_file: false, outranks_code: false }
+        Self { file, yaml, in_project_file: false, outranks_code: false, is_of_version: false }
     }
 
     pub fn get(&self, key: &str) -> Option<&'static Yaml> {
@@ -36,6 +38,8 @@ pub struct Hook {
     pub sql: &'static str,
     pub location: Location,
     pub layer: Layer,
+    /// dbt keeps its Jinja as text. Elsewhere it renders a hook while it parses.
+    pub is_verbatim: bool,
 }
 
 /// The weakest layer first.
@@ -54,9 +58,10 @@ pub fn section(node: &Node) -> &'static str {
 
 impl Layers {
     pub fn of(project: &Project, node: &Node, entry: Option<&Entry>) -> Self {
-        let own = entry
-            .into_iter()
-            .flat_map(|entry| entry.configs().map(|yaml| Layer::of_properties(entry.file, yaml)));
+        let own = entry.into_iter().flat_map(|entry| {
+            let [source, own, version] = entry.configs().map(|yaml| Layer::of_properties(entry.file, yaml));
+            [source, own, Layer { is_of_version: true, ..version }]
+        });
         Self::around(project, node, own)
     }
 
@@ -78,6 +83,16 @@ impl Layers {
         self.0.iter().rev().find_map(|layer| Some((layer.get(key)?, layer)))
     }
 
+    /// From a generic test's properties, dbt drops null, and a false value written beside `config`.
+    pub fn of_generic_test(&self, key: &str) -> Option<&'static Yaml> {
+        self.0.iter().rev().find_map(|layer| {
+            let value = layer.get(key)?;
+            let is_false = value.to_json() == false || value.text() == "0";
+            let is_dropped = value.is_null() || (is_false && layer.yaml.find("config").is_some());
+            (layer.in_project_file || !is_dropped).then_some(value)
+        })
+    }
+
     /// `meta` is merged key by key.
     pub fn meta(&self, key: &str) -> Option<(&'static Yaml, &Layer)> {
         self.0.iter().rev().find_map(|layer| Some((layer.get("meta")?.find(key)?, layer)))
@@ -88,9 +103,11 @@ impl Layers {
         let of_layer = |layer: &Layer| {
             let (layer, hooks) =
                 (*layer, layer.get(phase.underscored()).or_else(|| layer.get(phase.hyphenated())));
+            let is_verbatim =
+                layer.in_project_file || (layer.get(phase.underscored()).is_some() && !layer.is_of_version);
             hooks.into_iter().flat_map(Yaml::items).map(move |hook| {
                 let sql = hook.find("sql").unwrap_or(hook).resolved();
-                Hook { sql: sql.text(), location: layer.file.at(sql.span.clone()), layer }
+                Hook { sql: sql.text(), location: layer.file.at(sql.span.clone()), layer, is_verbatim }
             })
         };
         self.0.iter().flat_map(of_layer).collect()
@@ -104,7 +121,8 @@ fn descend(package: &Package, node: &Node, outranks_code: bool, layers: &mut Vec
     }
     let mut path = if level.is_map() { node.fqn.items() } else { Vec::new() }.into_iter();
     while level.is_map() {
-        layers.push(Layer { file: package.project_file, yaml: level, in_project_file: true, outranks_code });
+        let layer = Layer::of_properties(package.project_file, level);
+        layers.push(Layer { in_project_file: true, outranks_code, ..layer });
         let Some(folder) = path.next() else { break };
         level = level.get(&folder.text());
     }

@@ -1,6 +1,6 @@
 //! One item of a `data_tests` list, in any of its spellings.
 
-use super::compare::{same_text, same_value};
+use super::compare::{same_jinja, same_text, same_value};
 use super::config::Layer;
 use super::yaml::{NULL, Yaml};
 use super::{Entry, Location};
@@ -39,6 +39,8 @@ pub struct TestEntry {
     pub location: Location,
     column: Option<&'static str>,
     body: &'static Yaml,
+    /// dbt keeps the Jinja in a test's arguments as text, except that old releases render it under `versions`.
+    is_verbatim: bool,
 }
 
 impl TestEntry {
@@ -49,7 +51,7 @@ impl TestEntry {
                 (None, Some(&named)) => named,
                 (None, None) => (item.text(), &NULL),
             };
-            Self { name, location: entry.at(item), column, body }
+            Self { name, location: entry.at(item), column, body, is_verbatim: entry.version.is_null() }
         };
         entry.tests().into_iter().map(read).collect()
     }
@@ -68,14 +70,21 @@ impl TestEntry {
         let mut parsed = metadata.get("kwargs").fields();
         parsed.0.append(&mut parsed.get("arguments").fields().0);
         let written = |key| self.body.get("arguments").find(key).or_else(|| self.body.find(key));
-        let column = self.column.or(written("column_name").map(Yaml::text)).unwrap_or_default();
         let written_keys =
             self.body.fields().into_iter().chain(self.body.get("arguments").fields()).map(|field| field.0);
         let mut keys = written_keys
             .chain(parsed.0.iter().map(|field| field.0.0))
             .filter(|key| !NOT_ARGUMENTS.contains(key));
-        (same_text(&column.replace('`', ""), &parsed.get("column_name").text().replace('`', ""))
-            || written("column_name").is_some_and(Yaml::is_list))
-            && keys.all(|key| same_value(&written(key).unwrap_or(&NULL).to_json(), &parsed.get(key).value()))
+        let is_same = |key| {
+            let (written, parsed) = (written(key).unwrap_or(&NULL).to_json(), parsed.get(key).value());
+            same_value(&written, &parsed) && (!self.is_verbatim || same_jinja(&written, &parsed))
+        };
+        let is_on_column = match self.column {
+            Some(column) => {
+                same_text(&column.replace('`', ""), &parsed.get("column_name").text().replace('`', ""))
+            }
+            None => is_same("column_name"),
+        };
+        is_on_column && keys.all(is_same)
     }
 }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::Rule;
 use crate::keys::{Doubt, Key, Origin};
 use crate::project::Location;
+use crate::text::sha256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -97,7 +98,7 @@ impl Finding {
 
     /// Distinct for each finding, and the same when lines move.
     pub fn fingerprint(&self) -> String {
-        crate::text::sha256(&format!("{}\0{}\0{}", self.rule, self.node, self.subject))[..32].to_owned()
+        sha256(&format!("{}\0{}\0{}", self.rule, self.node, self.subject))[..32].to_owned()
     }
 
     pub(super) fn order(&self) -> impl Ord {

@@ -1,7 +1,8 @@
 use super::{Finding, Remedy, Rule, Severity};
 use crate::analysis::Analysis;
 use crate::generated::{FORMAT, Stamp, macros, same_code};
-use crate::project::Role;
+use crate::manifest::clean_path;
+use crate::project::{File, Role};
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
     let Some(project) = analysis.workspace.project else { return Vec::new() };
@@ -11,7 +12,7 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
         .values()
         .filter(|file| file.role == Role::Macros)
         .filter_map(|file| Some((*file, Stamp::read(file.text)?)));
-    let finding = |(file, stamp): (&'static crate::project::File, Stamp)| {
+    let finding = |(file, stamp): (&'static File, Stamp)| {
         let is_current =
             stamp.format == FORMAT && macros::FILES.iter().any(|(_, shipped)| same_code(shipped, stamp.body));
         let (what, help, remedy) = match stamp.format {
@@ -27,7 +28,7 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
             .manifest
             .macros
             .iter()
-            .find(|found| crate::manifest::clean_path(&found.original_file_path) == file.name);
+            .find(|found| clean_path(&found.original_file_path) == file.name);
         Some(Finding {
             rule: Rule::OutdatedMacros,
             severity: Severity::Error,

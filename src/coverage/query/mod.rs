@@ -10,9 +10,10 @@ use std::ops::ControlFlow;
 use sqlparser::ast::*;
 use sqlparser::dialect::DatabricksDialect;
 use sqlparser::parser::Parser;
+use sqlparser::tokenizer::Token;
 
 use super::relation::{Relation, Value, number};
-use crate::text::same_name;
+use crate::text::{same_name, without_bom};
 pub use scope::Scope;
 use scope::{Source, arguments, function_name};
 
@@ -33,7 +34,11 @@ pub fn parse_expression(sql: &str) -> Option<Expr> {
     let mut parser = Parser::new(&DatabricksDialect {})
         .try_with_sql(Some(sql).filter(|sql| sql.len() < SIZE_LIMIT)?)
         .ok()?;
-    parser.parse_expr().ok().filter(|_| parser.peek_token().token == sqlparser::tokenizer::Token::EOF)
+    parser.parse_expr().ok().filter(|_| parser.peek_token().token == Token::EOF)
+}
+
+fn is_grouped(select: &Select) -> bool {
+    !matches!(&select.group_by, GroupByExpr::Expressions(by, modifiers) if by.is_empty() && modifiers.is_empty())
 }
 
 impl<'a> Reader<'a> {
@@ -45,7 +50,7 @@ impl<'a> Reader<'a> {
         if sql.len() > SIZE_LIMIT {
             return Err(format!("its SQL is over {} KiB", SIZE_LIMIT >> 10));
         }
-        match Parser::parse_sql(&DatabricksDialect {}, crate::text::without_bom(sql.trim())).as_deref() {
+        match Parser::parse_sql(&DatabricksDialect {}, without_bom(sql.trim())).as_deref() {
             Ok([Statement::Query(query)]) => Ok(self.query(query)),
             Ok(_) => Err("its SQL is not one query".to_owned()),
             Err(cause) => Err(cause.to_string()),
@@ -160,7 +165,7 @@ impl<'a> Reader<'a> {
             }
         }
         let calls = self.calls(select, &scope);
-        let is_grouped = !matches!(&select.group_by, GroupByExpr::Expressions(by, _) if by.is_empty());
+        let is_grouped = is_grouped(select);
         if select.having.is_some() || calls.has_generator {
             relation.forget_rows();
         } else if is_grouped {

@@ -2,8 +2,8 @@
 
 use sqlparser::ast::*;
 
-use super::Reader;
 use super::scope::{Scope, Source, column_reference};
+use super::{Reader, is_grouped};
 use crate::coverage::relation::{Proof, Relation, Rows, Table, Value};
 use crate::keys::constraint::primary_key;
 use crate::text::{all_within, same_name};
@@ -23,7 +23,7 @@ pub fn conjuncts(condition: &Expr) -> Vec<&Expr> {
 pub fn anti_join(child: &Source, parent: &Source, operator: &JoinOperator) -> Option<Proof> {
     let (JoinOperator::Anti(constraint) | JoinOperator::LeftAnti(constraint)) = operator else { return None };
     let pairs = match constraint {
-        JoinConstraint::On(condition) => equalities(child, parent, condition)?,
+        JoinConstraint::On(condition) => equalities(child, parent, condition, false)?,
         JoinConstraint::Using(names) => {
             let name = |name: &ObjectName| Some(name.0.last()?.as_ident()?.value.clone());
             names.iter().map(|both| name(both).zip(name(both))).collect::<Option<_>>()?
@@ -45,7 +45,7 @@ impl Reader<'_> {
         let (subquery, tested) = match condition {
             Expr::Exists { subquery, negated: true } => (subquery, None),
             Expr::In { expr, target: InTarget::Subquery(subquery), negated: true, .. } => {
-                (subquery, Some(column_reference(expr)?.1))
+                (subquery, Some(column_in(child, expr)?))
             }
             _ => return None,
         };
@@ -55,7 +55,10 @@ impl Reader<'_> {
         };
         let ([from], [item]) = (&select.from[..], &select.projection[..]) else { return None };
         // A subquery in this FROM is read again with the rest of the SELECT, which nesting would multiply.
-        let is_plain = from.joins.is_empty() && select.having.is_none() && select.lateral_views.is_empty();
+        let is_plain = from.joins.is_empty()
+            && select.having.is_none()
+            && select.lateral_views.is_empty()
+            && !is_grouped(select);
         let parent = (is_plain && matches!(from.relation, TableFactor::Table { .. }))
             .then(|| self.source(&from.relation))?;
         let selected = match item {
@@ -66,21 +69,18 @@ impl Reader<'_> {
             // An aggregate always gives a row.
             let gives_own_rows = selected
                 .is_none_or(|expr| matches!(expr, Expr::Value(_)) || column_reference(expr).is_some());
-            return proof(
-                child,
-                rows,
-                &parent,
-                equalities(child, &parent, select.selection.as_ref().filter(|_| gives_own_rows)?)?,
-            );
+            let condition = select.selection.as_ref().filter(|_| gives_own_rows)?;
+            return proof(child, rows, &parent, equalities(child, &parent, condition, true)?);
         };
         // One NULL among the parents makes NOT IN find nothing.
-        let name = column_reference(selected?)?.1;
+        let name = column_in(&parent, selected?)?;
         let is_filtered = select.selection.iter().flat_map(conjuncts).any(|condition| {
-            matches!(condition, Expr::IsNotNull(operand) if column_reference(operand).is_some_and(|column| same_name(column.1, name)))
+            matches!(condition, Expr::IsNotNull(operand) if column_in(&parent, operand).is_some_and(|column| same_name(column, name)))
         });
         let is_never_null = match (parent.relation.value(name), &parent.relation.rows) {
             (Value::Column(table, column), Some(rows)) => {
-                all_within(&[column], &[primary_key(table), rows.not_null.clone()].concat())
+                let filtered = if rows.may_have_more { &[][..] } else { &rows.not_null };
+                all_within(&[column], &[&primary_key(table), filtered].concat())
             }
             _ => false,
         };
@@ -89,8 +89,23 @@ impl Reader<'_> {
     }
 }
 
+/// The name of a column that is not qualified as another table's.
+fn column_in<'a>(source: &Source, expression: &'a Expr) -> Option<&'a str> {
+    let (qualifier, name) = column_reference(expression)?;
+    qualifier.is_none_or(|alias| same_name(alias, &source.alias)).then_some(name)
+}
+
 /// The column pairs of a condition that is nothing but `child.a = parent.b and ...`.
-fn equalities(child: &Source, parent: &Source, condition: &Expr) -> Option<Vec<(String, String)>> {
+fn equalities(
+    child: &Source,
+    parent: &Source,
+    condition: &Expr,
+    in_subquery: bool,
+) -> Option<Vec<(String, String)>> {
+    // In a subquery a bare name is the parent's column if it has one, which its YAML need not say.
+    let is_captured = |operand: &Expr| {
+        in_subquery && matches!(column_reference(operand), Some((None, _))) && !parent.relation.declares_all()
+    };
     let name_in = |operand: &Expr, side: &Source, other: &Source| {
         let (qualifier, name) = column_reference(operand)?;
         let is_there = match qualifier {
@@ -101,7 +116,8 @@ fn equalities(child: &Source, parent: &Source, condition: &Expr) -> Option<Vec<(
     };
     let pair = |condition: &Expr| {
         let Expr::BinaryOp { left, op: BinaryOperator::Eq, right } = condition else { return None };
-        let oriented = |a, b| name_in(a, child, parent).zip(name_in(b, parent, child));
+        let oriented =
+            |a, b| name_in(a, child, parent).filter(|_| !is_captured(a)).zip(name_in(b, parent, child));
         oriented(left, right).or_else(|| oriented(right, left))
     };
     conjuncts(condition).into_iter().map(pair).collect()

@@ -20,7 +20,9 @@ pub struct Scope {
 }
 
 pub fn function_name(function: &Function) -> String {
-    function.name.to_string().to_lowercase()
+    let parts = function.name.0.iter().filter_map(ObjectNamePart::as_ident);
+    let name = parts.map(|part| part.value.to_lowercase()).collect::<Vec<_>>().join(".");
+    name.trim_start_matches("system.").trim_start_matches("builtin.").to_owned()
 }
 
 /// Whether the call says DISTINCT, and its arguments other than `*`.

@@ -1,0 +1,89 @@
+//! Reads a rendered query, and follows views and ephemeral models to the tables beneath.
+
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
+
+use super::query::Reader;
+use super::relation::{Relation, Value};
+use crate::jinja::{Assumptions, BRANCH, Rendered};
+use crate::manifest::Node;
+use crate::text::{has_rely_letters, same_name};
+use crate::workspace::Workspace;
+
+/// How many views deep a table is followed.
+const VIEW_DEPTH: usize = 100;
+
+pub struct Views<'a> {
+    workspace: &'a Workspace,
+    known: Mutex<FxHashMap<&'static str, Relation>>,
+}
+
+pub struct Query {
+    pub result: Relation,
+    /// The sets of values that it counts by.
+    pub groupings: Vec<Vec<Value>>,
+    /// Why it proves nothing, if it differs between runs.
+    pub doubt: Option<String>,
+}
+
+impl<'a> Views<'a> {
+    pub fn new(workspace: &'a Workspace) -> Self {
+        Self { workspace, known: Mutex::default() }
+    }
+
+    pub fn query(&self, node: &'static Node, rendered: Rendered, depth: usize) -> Result<Query, String> {
+        if let Some(failure) = rendered.failure {
+            return Err(format!("it cannot be rendered: {failure}"));
+        }
+        let manifest = self.workspace.manifest;
+        let tables = |name: &[String]| {
+            let is_named = |parent: &&Node| {
+                name.len() == 3 && parent.relation().iter().zip(name).all(|(a, b)| same_name(a, b))
+            };
+            let table = manifest.parents(node).find(is_named).or_else(|| manifest.table(name, node))?;
+            Some(self.relation(table, depth + 1))
+        };
+        let mut reader = Reader::new(&tables);
+        let mut relation = reader.read(&rendered.text)?;
+        let doubt = rendered.inputs.iter().min_by_key(|input| input.starts_with(BRANCH));
+        let doubt = doubt.map(|input| format!("its SQL depends on `{input}`"));
+        if doubt.is_some() {
+            relation.forget_rows();
+        }
+        Ok(Query { result: relation, groupings: reader.groupings, doubt })
+    }
+
+    /// A table, or a view as a query of the tables beneath it.
+    pub fn relation(&self, node: &'static Node, depth: usize) -> Relation {
+        let workspace = self.workspace;
+        let varies = |key| workspace.varies(node, &workspace.layers(node), key);
+        // A model that is a view here and a keyed table in production is judged as the table.
+        let is_keyed_elsewhere = || has_rely_letters(node.json.0) && varies("materialized");
+        if !node.is_see_through() || depth > VIEW_DEPTH || is_keyed_elsewhere() {
+            return Relation::of_table(node);
+        }
+        let views = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = views().get(node.id.0) {
+            return known.clone();
+        }
+        let rendered = workspace.renderer.template(&node.raw_code.text(), node, &Assumptions::new());
+        let mut relation = self.query(node, rendered, depth).map(|query| query.result).unwrap_or_else(|_| {
+            // Where the SQL cannot be read, assume that columns keep their names.
+            let mut wildcards: Vec<_> = workspace
+                .manifest
+                .parents(node)
+                .flat_map(|parent| self.relation(parent, depth + 1).tables())
+                .collect();
+            wildcards.sort_by_key(|table| table.id.0);
+            wildcards.dedup();
+            Relation { wildcards, ..Relation::default() }
+        });
+        // Under another target it may be a table that merges the duplicates away, or not be there to test.
+        if varies("materialized") || varies("enabled") {
+            relation.forget_rows();
+        }
+        views().insert(node.id.0, relation.clone());
+        relation
+    }
+}

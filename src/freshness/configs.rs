@@ -1,0 +1,138 @@
+//! Compares a node's configs and hooks in the YAML with those in the manifest.
+
+use super::OwnOutput;
+use super::properties::{Comparison, Same, require};
+use crate::generated::{Hook, line};
+use crate::jinja::config_call::{Setting, setting};
+use crate::manifest::{Node, Phase};
+use crate::project::Entry;
+use crate::project::File;
+use crate::project::compare::{same_text, same_value};
+use crate::project::config::{self, Layers};
+use crate::project::yaml::Yaml;
+use crate::text::normalized;
+
+impl Comparison<'_> {
+    pub fn configs(&self, node: &'static Node, layers: &Layers, keys: &[&str]) -> Same {
+        keys.iter().try_for_each(|key| self.config(node, layers, key))
+    }
+
+    fn config(&self, node: &'static Node, layers: &Layers, key: &str) -> Same {
+        let (parsed, written) = (node.config(key), layers.get(key));
+        let is_parsed = |value: Option<&Yaml>| match value.filter(|value| !value.is_null()) {
+            Some(value) if key == "severity" => {
+                same_text(&value.text().to_lowercase(), &parsed.text().to_lowercase())
+            }
+            Some(value) => same_value(&value.to_json(), &parsed.value()),
+            None => {
+                parsed.is_empty()
+                    || parsed.text().eq_ignore_ascii_case(default(key))
+                    || self.project.package(&node.package_name).is_none()
+            }
+        };
+        // dbt itself disables a test that reads a disabled model.
+        let is_disabled_by_dbt = || {
+            key == "enabled"
+                && node.is_test()
+                && !node.is_enabled()
+                && self.workspace.manifest.node(&node.id).is_some()
+        };
+        let is_same = is_parsed(written.map(|(value, _)| value))
+            || (node.is_generic_test() && is_parsed(layers.of_generic_test(key)))
+            || is_disabled_by_dbt()
+            || (!written.is_some_and(|(_, layer)| layer.outranks_code) && self.code_sets(node, key));
+        let file = || written.map(|(_, layer)| layer.file).or(self.described_in(node));
+        if is_same {
+            Ok(())
+        } else {
+            Err((file().unwrap_or(self.project.root.project_file), format!("`{key}`")))
+        }
+    }
+
+    /// Might the node's code, which has not changed, set this config?
+    fn code_sets(&self, node: &Node, key: &str) -> bool {
+        let code = node.raw_code.text();
+        if node.language == "python" {
+            // dbt makes a Python model a table as if its code said so.
+            return key == "materialized" || (code.contains(key) && code.contains("config"));
+        }
+        let code = line::removed(&code);
+        let sets = |code: &str| {
+            setting(code, key) != Setting::Unset || (key == "sql_header" && code.contains("set_sql_header"))
+        };
+        // A generic test's code only repeats its YAML.
+        (!node.is_generic_test() && sets(&code)) || self.macros_say(node, sets)
+    }
+
+    pub fn code_sets_meta(&self, node: &Node, key: &str) -> bool {
+        self.code_sets(node, "meta") && self.code_says(node, key)
+    }
+
+    fn code_says(&self, node: &Node, word: &str) -> bool {
+        node.raw_code.0.contains(word) || self.macros_say(node, |code| code.contains(word))
+    }
+
+    fn macros_say(&self, node: &Node, says: impl Fn(&str) -> bool) -> bool {
+        let macros = self.workspace.namespace.reachable(&node.raw_code.text(), &node.package_name);
+        macros.iter().any(|found| says(&found.macro_sql.text()))
+    }
+
+    pub fn hooks(
+        &self,
+        node: &Node,
+        layers: &Layers,
+        entry: Option<Entry>,
+        phase: Phase,
+        file: &'static File,
+    ) -> Same {
+        let counts = |sql: &str| self.own_output == OwnOutput::Counts || Hook::parse(sql).is_none();
+        let (mut parsed, mut written) = (node.hooks(phase), layers.hooks(phase));
+        parsed.retain(|sql| counts(sql));
+        written.retain(|hook| counts(hook.sql));
+        // A version's hooks come before its model's, or replace them.
+        let versioned = entry.filter(|_| written.iter().any(|hook| hook.layer.is_of_version));
+        let mut remaining = parsed.iter();
+        for hook in &written {
+            let is_there = match versioned {
+                Some(entry) => {
+                    parsed.iter().any(|sql| became(hook, sql))
+                        || std::ptr::eq(hook.layer.yaml, entry.yaml.get("config"))
+                }
+                None => remaining.any(|sql| became(hook, sql)),
+            };
+            require(is_there, hook.location.file, "hooks")?;
+        }
+        let is_from_code = |sql: &str| match Hook::parse(sql) {
+            Some(_) => self.code_says(node, Hook::macro_name(phase)),
+            None => self.code_sets(node, phase.underscored()),
+        };
+        let lost =
+            parsed.iter().find(|sql| !written.iter().any(|hook| became(hook, sql)) && !is_from_code(sql));
+        // Only a hook of ours in the project file names its node.
+        let was_in_project_file =
+            lost.and_then(|sql| Hook::parse(sql)).is_some_and(|hook| hook.node.is_some());
+        require(
+            lost.is_none(),
+            if was_in_project_file { self.project.root.project_file } else { file },
+            "hooks",
+        )
+    }
+}
+
+/// dbt also reads a hook written as JSON.
+fn became(written: &config::Hook, parsed: &str) -> bool {
+    let json = serde_json::from_str::<serde_json::Value>(written.sql).unwrap_or_default();
+    let sql = json["sql"].as_str().unwrap_or(written.sql);
+    if written.is_verbatim { normalized(sql) == normalized(parsed) } else { same_text(sql, parsed) }
+}
+
+fn default(key: &str) -> &'static str {
+    match key {
+        "enabled" => "true",
+        "materialized" => "view",
+        "severity" => "error",
+        "error_if" => "!= 0",
+        "fail_calc" => "count(*)",
+        _ => "",
+    }
+}

@@ -1,0 +1,123 @@
+//! Which configs the `config()` calls of a template set, read without rendering it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::tags::Token::{self, Name, String, Symbol};
+use super::tags::tags;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Setting {
+    Unset,
+    Literal,
+    /// Set inside a block, to more than a literal, or by a dict that may hold any key.
+    Computed,
+}
+
+/// A quick first look, which also works on code that is still a JSON string.
+pub fn may_set(code: &str, key: &str) -> bool {
+    static BY_DICT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)\*\*|config\s*\((\s|\\[nrt])*(\{|\w+\s*[(\[.)|]|\w+\\[nr])")
+            .expect("the pattern is valid")
+    });
+    code.contains("config") && (code.contains(key) || BY_DICT.is_match(code))
+}
+
+/// How the code sets `key`. A hyphen in a key counts as an underscore.
+pub fn setting(code: &str, key: &str) -> Setting {
+    let mut setting = Setting::Unset;
+    for tag in tags(code).filter(|tag| tag.body.contains("config")) {
+        let tokens: Vec<_> = tag.tokens().collect();
+        for at in 0..tokens.len() {
+            let found = match &tokens[at..] {
+                [Name("config"), Symbol('('), Symbol('{'), rest @ ..]
+                | [Name("config"), Symbol('('), rest @ ..] => {
+                    items(rest).map(|item| of_item(item, key)).max().unwrap_or(Setting::Unset)
+                }
+                [Name("config"), Symbol('.'), Name("set"), Symbol('('), name, ..] if is_key(name, key) => {
+                    Setting::Computed
+                }
+                _ => continue,
+            };
+            let is_conditional = tag.depth > 0 || at > 1 || is_followed_by_condition(&tokens[at..]);
+            setting = setting.max(if found == Setting::Literal && is_conditional {
+                Setting::Computed
+            } else {
+                found
+            });
+        }
+    }
+    setting
+}
+
+/// The tokens, each with how many brackets are open after it.
+fn with_depth<'a>(tokens: &'a [Token]) -> impl Iterator<Item = (i32, &'a Token<'a>)> {
+    tokens.iter().scan(0, |depth, token| {
+        *depth += i32::from(matches!(token, Symbol('(' | '[' | '{')));
+        *depth -= i32::from(matches!(token, Symbol(')' | ']' | '}')));
+        Some((*depth, token))
+    })
+}
+
+fn is_followed_by_condition(call: &[Token]) -> bool {
+    with_depth(call).any(|found| found == (0, &Name("if")))
+}
+
+/// The comma-separated items up to the closing bracket.
+fn items<'a>(tokens: &'a [Token]) -> impl Iterator<Item = &'a [Token<'a>]> {
+    let mut start = 0;
+    let inside = with_depth(tokens).take_while(|(depth, _)| *depth >= 0).count();
+    let commas = with_depth(&tokens[..inside]).enumerate().filter(|(_, found)| *found == (0, &Symbol(',')));
+    let ends = commas.map(|(at, _)| at).chain([inside]);
+    ends.map(move |end| &tokens[std::mem::replace(&mut start, end + 1)..end]).filter(|item| !item.is_empty())
+}
+
+fn of_item(item: &[Token], key: &str) -> Setting {
+    match item {
+        [name @ Name(_), Symbol('='), value @ ..] | [name @ String(_), Symbol(':'), value @ ..] => {
+            match (is_key(name, key), value.iter().all(is_literal)) {
+                (false, _) => Setting::Unset,
+                (true, true) => Setting::Literal,
+                (true, false) => Setting::Computed,
+            }
+        }
+        _ => Setting::Computed,
+    }
+}
+
+fn is_key(token: &Token, key: &str) -> bool {
+    matches!(token, Name(name) | String(name) if name.trim_matches(['\'', '"']).replace('-', "_") == key)
+}
+
+fn is_literal(token: &Token) -> bool {
+    !matches!(token, Name(word) if !is_constant(word))
+}
+
+pub(super) fn is_constant(word: &str) -> bool {
+    word.parse::<u64>().is_ok() || matches!(&*word.to_lowercase(), "true" | "false" | "none")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tells_literals_from_what_can_vary() {
+        for (code, expected) in [
+            ("{{ config(a=1) }} -- key=1", Setting::Unset),
+            ("{{ config(meta={'key': var('x')}, a=f(key=1),) }}", Setting::Unset),
+            ("{{ config.get('key') }}{# config(key=1) #}", Setting::Unset),
+            ("{{ config(a=var('x'), key=['a', 'b']) }}", Setting::Literal),
+            ("{% do config({'key': none}) %}", Setting::Literal),
+            ("{{ config(key='a' if b else 'c') }}", Setting::Computed),
+            ("{{ config(key='a') if b }}", Setting::Computed),
+            ("{% if b %}{{ config(key='a') }}{% endif %}", Setting::Computed),
+            ("{{ config(**settings) }}", Setting::Computed),
+            ("{{ config(settings) }}", Setting::Computed),
+            ("{{ config.set('key', 1) }}", Setting::Computed),
+        ] {
+            assert_eq!(setting(code, "key"), expected, "{code}");
+        }
+    }
+}

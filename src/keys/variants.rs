@@ -1,0 +1,64 @@
+//! What a template can render to under other targets and variables, found by trying values.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use minijinja::Value;
+
+use super::wording::Wording;
+use crate::jinja::{Assumptions, BRANCH, Rendered, Renderer};
+use crate::manifest::Node;
+
+/// How many combinations of inputs one template is rendered under.
+const RENDER_LIMIT: usize = 400;
+
+pub struct Variants {
+    /// The first assumes nothing.
+    pub renderings: Vec<(Assumptions, Rendered)>,
+    /// False if there were too many to try.
+    pub is_complete: bool,
+}
+
+impl Variants {
+    pub fn of(template: &str, node: &'static Node, wording: &Wording, renderer: &'static Renderer) -> Self {
+        let guesses = [true.into(), false.into(), "RELY".into()].into_iter();
+        let guesses: Vec<Value> = guesses.chain(wording.compared.iter().map(Value::from)).collect();
+        let mut variants = Self { renderings: Vec::new(), is_complete: true };
+        let (mut pending, mut tried) = (VecDeque::from([Assumptions::new()]), BTreeSet::new());
+        while let Some(assumptions) = pending.pop_front() {
+            let rendered = renderer.template(template, node, &assumptions);
+            // Values are guessed or branches forced, never both, which would multiply the renderings.
+            let is_open = |input: &&String| {
+                !assumptions.contains_key(*input)
+                    && assumptions.keys().all(|other| other.starts_with(BRANCH) == input.starts_with(BRANCH))
+            };
+            for input in rendered.inputs.iter().filter(is_open) {
+                let count = match input.as_str() {
+                    "warehouse" | "is_incremental" => 1,
+                    _ if input.starts_with(BRANCH) => 2,
+                    _ => guesses.len(),
+                };
+                for guess in &guesses[..count] {
+                    let mut more = assumptions.clone();
+                    more.insert(input.clone(), guess.clone());
+                    if tried.len() >= RENDER_LIMIT {
+                        variants.is_complete = false;
+                    } else if tried.insert(more.clone()) {
+                        pending.push_back(more);
+                    }
+                }
+            }
+            variants.renderings.push((assumptions, rendered));
+        }
+        variants
+    }
+
+    /// Was an input read whose values were not all tried? A name that nothing compares decides nothing.
+    pub fn has_open_inputs(&self, wording: &Wording) -> bool {
+        let mut inputs = self.renderings.iter().flat_map(|(_, rendered)| &rendered.inputs);
+        inputs.any(|input| match input.as_str() {
+            "is_incremental" => false,
+            "schema" | "database" => !wording.compared.is_empty(),
+            _ => true,
+        })
+    }
+}
