@@ -3,8 +3,8 @@
 use memchr::memmem::Finder;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::literal;
 use super::tags::{Token, tags};
+use super::{is_template, literal};
 use crate::manifest::{Macro, Manifest};
 
 const PREFIXES: [&str; 3] = ["databricks", "spark", "default"];
@@ -110,6 +110,10 @@ impl Namespace {
         use Token::{Name, String, Symbol};
         let mut named = Vec::new();
         for tag in tags(template) {
+            // A hook is a template in a string.
+            for nested in tag.strings().filter(|text| is_template(text)) {
+                named.append(&mut self.named_in(&nested, from));
+            }
             let tokens: Vec<_> = tag.tokens().collect();
             named.extend((0..tokens.len()).filter_map(|at| match tokens[at..] {
                 [Name("dispatch"), Symbol('('), ..] => {
