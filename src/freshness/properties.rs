@@ -60,7 +60,9 @@ impl<'a> Comparison<'a> {
         let tests = watched.singular_tests.par_iter();
         let tests =
             tests.filter(|test| self.own_output == OwnOutput::Counts || !test.raw_code.0.contains(PREFIX));
-        let disabled = workspace.manifest.disabled.par_iter();
+        // Of two nodes of one name, the properties are the enabled one's.
+        let disabled =
+            workspace.manifest.disabled.par_iter().filter(|node| workspace.manifest.node(&node.id).is_none());
         let disabled = disabled
             .filter(|node| watched.disabled.contains(node.id.0) || (node.is_relation() && may_declare(node)));
         let compared = relations
