@@ -55,7 +55,10 @@ def source(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.fixture
 def shop(tmp_path: Path) -> Path:
-    return commit(shutil.copytree(REPO / "sample_project", tmp_path / "shop"))
+    """The sample, with its manifest untracked as in most projects."""
+    folder = shutil.copytree(REPO / "sample_project", tmp_path / "shop")
+    (folder / ".gitignore").write_text("target/\nlogs/\n")
+    return commit(folder)
 
 
 def assert_does_the_job(binary: Path, shop: Path) -> None:
