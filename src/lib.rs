@@ -22,4 +22,5 @@ pub mod rules;
 pub mod selection;
 pub mod sql;
 pub mod text;
+pub mod warehouse;
 pub mod workspace;

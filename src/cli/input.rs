@@ -1,10 +1,8 @@
 //! The arguments that say which project, manifest and nodes a command works on.
 
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use glob::Pattern;
 
 use crate::analysis::Analysis;
@@ -12,6 +10,7 @@ use crate::freshness::OwnOutput;
 use crate::manifest::Manifest;
 use crate::project::Project;
 use crate::selection::{Selection, parse_pattern};
+use crate::warehouse::Dbt;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -57,6 +56,20 @@ impl Input {
         }
     }
 
+    /// Parses anew, since a stored manifest may name the schemas of another target than dbt connects to.
+    pub fn analyse_target(&self, selection: Selection) -> Result<(Dbt<'_>, &'static Project, Analysis)> {
+        ensure!(
+            self.manifest.is_none(),
+            "this command parses the project for the target that it runs on\nLeave out --manifest, and name the target as in `-- --target prod`."
+        );
+        let project = self.project()?;
+        let dbt = self.dbt(&project);
+        let manifest = dbt.manifest()?;
+        let workspace = Workspace::load(project, || Ok(manifest))?;
+        let project = workspace.project.context("the project was not loaded")?;
+        Ok((dbt, project, Analysis::new(workspace, selection, OwnOutput::Counts)?))
+    }
+
     pub fn project(&self) -> Result<Project> {
         Project::open(Project::locate(self.project_dir.as_deref())?)
     }
@@ -76,7 +89,7 @@ impl Input {
 
     fn workspace(&self, project: Project) -> Result<Workspace> {
         if self.parse {
-            self.run_parse(&project.root.folder)?;
+            self.dbt(&project).parse()?;
         }
         let path = self
             .manifest
@@ -95,27 +108,13 @@ impl Input {
         words.skip_while(|word| *word != name).nth(1).map(str::to_owned)
     }
 
-    /// A partial parse can leave stale entries, so this one is full.
-    fn run_parse(&self, folder: &Path) -> Result<()> {
-        let mut dbt = Command::new("dbt");
-        dbt.args(["parse", "--no-partial-parse", "--project-dir"])
-            .arg(folder)
-            .args(&self.dbt_arguments)
-            .stdout(io::stderr());
-        // dbt looks for profiles in the current folder, which the project's need not be.
-        if std::env::var_os("DBT_PROFILES_DIR").is_none()
-            && !Path::new("profiles.yml").exists()
-            && folder.join("profiles.yml").exists()
-        {
-            dbt.env("DBT_PROFILES_DIR", folder);
-        }
-        let status = dbt.status().map_err(|cause| match cause.kind() {
-            ErrorKind::NotFound => {
-                anyhow!("there is no `dbt` on PATH\nInstall dbt-databricks, or activate its environment.")
-            }
-            _ => anyhow!("cannot run dbt: {cause}"),
-        })?;
-        ensure!(status.success(), "`dbt parse` failed, for the reason that it gives above");
-        Ok(())
+    fn dbt(&self, project: &Project) -> Dbt<'_> {
+        Dbt { folder: project.root.folder.clone(), arguments: &self.dbt_arguments }
     }
+}
+
+/// For the commands that always parse.
+pub fn hide_manifest_source(argument: clap::Arg) -> clap::Arg {
+    let is_hidden = ["manifest", "parse"].contains(&argument.get_id().as_str());
+    argument.hide(is_hidden)
 }

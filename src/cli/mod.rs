@@ -1,6 +1,7 @@
 //! The command line: arguments, and one small function per command.
 
 mod apply;
+mod audit;
 mod check;
 mod completions;
 mod diff;
@@ -8,6 +9,7 @@ mod explain;
 mod input;
 mod list;
 mod output;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -38,6 +40,10 @@ enum Command {
     Apply(apply::Arguments),
     /// Print a rule's reason and remedy
     Explain(explain::Arguments),
+    /// Prove on your warehouse that the checks catch a planted duplicate
+    Verify(verify::Arguments),
+    /// Compare the live catalog with the project, and check the live data
+    Audit(audit::Arguments),
     /// Print a shell's completion script
     Completions(completions::Arguments),
 }
@@ -75,6 +81,8 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Diff(arguments) => diff::run(arguments),
         Command::Apply(arguments) => apply::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
+        Command::Verify(arguments) => verify::run(arguments),
+        Command::Audit(arguments) => audit::run(arguments),
         Command::Completions(arguments) => completions::run(arguments),
     }
 }

@@ -1,0 +1,68 @@
+//! Runs the window and orphan tests that we ship on the rows under each live key.
+
+use anyhow::Result;
+
+use super::scratch;
+use crate::generated::test::{DUPLICATES, ORPHANS};
+use crate::jinja::literal;
+use crate::project::Project;
+use crate::text::count;
+use crate::warehouse::Dbt;
+use crate::warehouse::catalog::LiveKey;
+use crate::warehouse::scratch::Facts;
+
+#[derive(Clone)]
+pub enum Data {
+    NotChecked,
+    Clean,
+    /// The number of duplicated keys, or of orphans.
+    Broken(usize),
+    /// The test found nothing, with a plan that does not read the rows.
+    Skipped,
+    Unreadable(String),
+}
+
+pub fn check(dbt: &Dbt, project: &Project, keys: &[&LiveKey]) -> Result<Vec<Data>> {
+    let mut scratch = scratch(project);
+    scratch.add_shipped(&[DUPLICATES, ORPHANS], |_| true);
+    let model = |index| format!("key_{index}");
+    let probes: Vec<_> = keys.iter().map(|key| probe(key)).collect();
+    for (index, probe) in probes.iter().enumerate() {
+        probe.iter().for_each(|probe| scratch.add_probe(&model(index), probe));
+    }
+    let facts = match probes.iter().flatten().count() {
+        0 => Facts::default(),
+        keys => scratch.run(dbt, &format!("Checking the rows under {}", count(keys, "key")))?,
+    };
+    let results = keys.iter().zip(probes).enumerate().map(|(index, (key, probe))| {
+        probe.and_then(|_| judge(key, &facts, &model(index))).unwrap_or_else(Data::Unreadable)
+    });
+    Ok(results.collect())
+}
+
+fn probe(key: &LiveKey) -> Result<String, String> {
+    let (table, columns) = (literal::string(&key.table.quoted()), literal::list(&key.columns));
+    let test = match &key.parent {
+        None => format!("{DUPLICATES}({table}, {columns})"),
+        Some(_) if key.parent_columns.len() != key.columns.len() => {
+            return Err(format!("DESCRIBE does not say which columns `{}` refers to", key.name));
+        }
+        Some(parent) => {
+            let (parent, parent_columns) =
+                (literal::string(&parent.quoted()), literal::list(&key.parent_columns));
+            format!("{ORPHANS}({table}, {columns}, {parent}, {parent_columns})")
+        }
+    };
+    Ok(format!("probe_key({test}, {table}, {columns})"))
+}
+
+fn judge(key: &LiveKey, facts: &Facts, model: &str) -> Result<Data, String> {
+    let tables = 1 + usize::from(key.parent.is_some());
+    Ok(match (facts.count(model)?, facts.scans(model, tables)) {
+        (found @ 1.., _) => Data::Broken(found),
+        (0, Some(true)) => Data::Clean,
+        _ if facts.rows(model, "any")?.is_empty() => Data::Clean,
+        (0, Some(false)) => Data::Skipped,
+        (0, None) => Data::Unreadable("EXPLAIN gave no plan to show that the check read the rows".to_owned()),
+    })
+}

@@ -1,0 +1,77 @@
+//! The lines that a finding gives to copy. None of them is ever run.
+
+use serde_json::json;
+
+use crate::keys::Kind;
+use crate::keys::settings::META_KEY;
+use crate::sql;
+use crate::text::same_names;
+use crate::warehouse::catalog::LiveKey;
+
+/// RELY cannot be changed in place, and a key cannot be dropped while a foreign key refers to it.
+/// With no CASCADE, a foreign key that is not among `all` makes the drop fail, and is not lost.
+pub fn to_norely<'a>(key: &'a LiveKey, all: impl Iterator<Item = &'a LiveKey>) -> Vec<String> {
+    let refers = |other: &&LiveKey| {
+        key.parent.is_none()
+            && other.parent.as_ref() == Some(&key.table)
+            && same_names(&other.parent_columns, &key.columns)
+    };
+    let children: Vec<_> = all.filter(refers).collect();
+    let alter = |key: &LiveKey, verb, rest: String| {
+        format!("ALTER TABLE {}\n  {verb} CONSTRAINT {}{rest};", key.table.quoted(), sql::quoted(&key.name))
+    };
+    let drops = children.iter().chain([&key]).map(|key| alter(key, "DROP", String::new()));
+    let adds = [&key].into_iter().chain(&children).map(|key| alter(key, "ADD", definition(key)));
+    drops.chain(adds).collect()
+}
+
+fn definition(key: &LiveKey) -> String {
+    let words = match key.kind {
+        Kind::PrimaryKey => "PRIMARY KEY",
+        Kind::Unique => "UNIQUE",
+        Kind::ForeignKey => "FOREIGN KEY",
+    };
+    let references = key.parent.as_ref().map(|parent| {
+        let columns: Vec<_> = key.parent_columns.iter().map(|column| sql::quoted(column)).collect();
+        format!("\n  REFERENCES {} ({})", parent.quoted(), columns.join(", "))
+    });
+    format!(" {words} {}{} NORELY", key.written_columns, references.unwrap_or_default())
+}
+
+/// The YAML that declares the key. Its values are JSON, which YAML reads as it is.
+pub fn meta(key: &LiveKey) -> Vec<String> {
+    let mut fields = vec![("type", json!(key.kind)), ("columns", json!(key.columns))];
+    if let Some(parent) = &key.parent {
+        // The parts left out are the child's in every target.
+        let shared = parent.0[..2].iter().zip(&key.table.0).take_while(|(a, b)| a == b).count();
+        fields.push(("to", json!(sql::quoted_name(&parent.0[shared..]))));
+        fields.push(("to_columns", json!(key.parent_columns)));
+    }
+    let fields: Vec<_> = fields.iter().map(|(name, value)| format!("{name}: {value}")).collect();
+    let yaml =
+        format!("config:\n  meta:\n    {META_KEY}:\n      keys:\n        - {}", fields.join("\n          "));
+    yaml.lines().map(str::to_owned).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::warehouse::catalog::tests::describe;
+
+    #[test]
+    fn drops_foreign_keys_first_and_adds_them_last() {
+        let parent = describe("users", &[("pk", "PRIMARY KEY (id, ts TIMESERIES) RELY")]).unwrap();
+        let children = [
+            ("fk", "FOREIGN KEY (a, b) REFERENCES users (id, ts) RELY"),
+            ("other", "FOREIGN KEY (c) REFERENCES users (email) RELY"),
+        ];
+        let children = describe("orders", &children).unwrap();
+        assert_eq!(
+            to_norely(&parent[0], children.iter()).join(" ").replace("\n ", "").replace("`main`.`shop`.", ""),
+            "ALTER TABLE `orders` DROP CONSTRAINT `fk`; ALTER TABLE `users` DROP CONSTRAINT `pk`; \
+             ALTER TABLE `users` ADD CONSTRAINT `pk` PRIMARY KEY (id, ts TIMESERIES) NORELY; \
+             ALTER TABLE `orders` ADD CONSTRAINT `fk` FOREIGN KEY (a, b) REFERENCES `users` (`id`, `ts`) NORELY;"
+        );
+        assert_eq!(to_norely(&children[0], children.iter()).len(), 2);
+    }
+}
