@@ -23,7 +23,7 @@ pub fn text(audit: &Audit, colour: Colour) -> String {
     }
     text += if audit.keys.is_empty() { "" } else { "\n" };
     text.extend(audit.findings.iter().map(|found| finding(found, colour)));
-    text + &paragraph(&summary(audit), 0)
+    text + &paragraph(&summary(audit), 0) + if audit.has_read_rows { "" } else { "No rows were checked.\n" }
 }
 
 fn state(key: &AuditedKey) -> (Style, &'static str) {
@@ -56,11 +56,10 @@ fn summary(audit: &Audit) -> String {
         schemas => count(schemas.len(), "schema"),
     };
     format!(
-        "Found {} in {schemas}: {}, {}.{}",
+        "Found {} in {schemas}: {}, {}.",
         count(audit.keys.len(), "live RELY key"),
         count(errors, "error"),
         count(audit.findings.len() - errors, "warning"),
-        if audit.has_read_rows { "" } else { " No rows were checked." }
     )
 }
 

@@ -1,0 +1,109 @@
+"""`audit` on a schema that has drifted from its project in every way."""
+
+import json
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+
+from support import REPO, Project, errors
+
+WRITES = r"\b(create|alter|drop|insert|merge|update|delete)\s"
+ODD = "it's {{ odd }}"
+SOURCES = """\
+version: 2
+sources:
+  - name: raw
+    schema: "{{ target.schema }}"
+    tables:
+      - name: payments
+"""
+
+
+@pytest.fixture(scope="module")
+def project(new_project: Callable[..., Project]) -> Project:
+    """The sample, built by an adapter that drops RELY, and then changed by hand."""
+    project = new_project(REPO / "sample_project", dbt="1.10")
+    project.write("models/sources.yml", SOURCES)
+    assert errors(project.dbt("build", "--exclude-resource-type", "test")) == {}
+    [(name,)] = project.sql(
+        "select constraint_name from main.information_schema.table_constraints"
+        f" where table_schema = '{project.schema}' and table_name = 'customers'"
+    )
+    project.sql(
+        f"alter table customers drop constraint `{name}`",
+        "alter table customers add constraint customers_pk primary key (customer_id) rely",
+        "insert into customers select * from customers limit 1",
+        "create table payments (customer_id bigint)",
+        "alter table payments add constraint payer foreign key (customer_id) references customers (customer_id) rely",
+        "insert into payments values (404), (null)",
+        f"create table by_hand (`{ODD}` int not null, constraint odd primary key (`{ODD}`) rely)",
+        "insert into by_hand values (1), (2)",
+        "create table secret (id int not null, constraint secret_pk primary key (id) rely)",
+    )
+    return project
+
+
+@pytest.fixture(scope="module")
+def report(project: Project) -> dict[str, Any]:
+    """A whole audit, by a user who may neither write nor read `secret`."""
+    done = project.tool("audit", "--format", "json", LAB_REFUSE=f"{WRITES}|`secret`")
+    assert done.returncode == 1, done.stdout + done.stderr
+    assert len(done.stderr.splitlines()) == 4, "one line, and one run of dbt, for each step"
+    return json.loads(done.stdout)
+
+
+def findings(report: dict[str, Any], problem: str) -> dict[str, dict[str, Any]]:
+    return {found["subject"].split(".")[-1]: found for found in report["findings"] if found["problem"] == problem}
+
+
+def test_finds_a_late_duplicate_and_an_orphan(report: dict[str, Any]) -> None:
+    states = {key["constraint"]: (key["state"], key["violations"]) for key in report["keys"]}
+    assert states == {"customers_pk": ("broken", 1), "payer": ("broken", 1), "odd": ("holds", 0)}
+    assert (list(findings(report, "duplicates")), list(findings(report, "orphans"))) == (["customers"], ["payments"])
+
+
+def test_finds_the_keys_added_by_hand(report: dict[str, Any]) -> None:
+    unknown = {table: found["constraint"] for table, found in findings(report, "unknown-key").items()}
+    assert unknown == {"by_hand": "odd", "payments": "payer"}
+
+
+def test_finds_the_key_that_the_adapter_dropped(report: dict[str, Any]) -> None:
+    [(table, found)] = findings(report, "missing-key").items()
+    assert table == "orders"
+    assert "dbt-databricks 1.10.19 drops RELY" in found["help"]
+
+
+def test_reports_a_table_that_it_cannot_read(report: dict[str, Any]) -> None:
+    [(table, found)] = findings(report, "unreadable").items()
+    assert (table, found["severity"]) == ("secret", "error")
+    assert "INSUFFICIENT_PERMISSIONS" in found["message"]
+
+
+def test_the_meta_lines_declare_the_key(project: Project, report: dict[str, Any]) -> None:
+    lines = "\n".join(findings(report, "unknown-key")["payments"]["lines"])
+    project.write("models/sources.yml", SOURCES + textwrap.indent(lines, " " * 8))
+    done = project.tool("audit", "--select", "payments", "--catalog-only", LAB_DBT="1.8", LAB_REFUSE="count")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.splitlines() == [
+        f"main.{project.schema}.payments",
+        "  foreign key (customer_id): not checked",
+        "",
+        f"Found 1 live RELY key in main.{project.schema}: 0 errors, 0 warnings.",
+        "No rows were checked.",
+    ]
+
+
+def test_a_folded_check_is_not_clean_and_its_statements_go_back_to_norely(project: Project) -> None:
+    done = project.tool("audit", "--select", "customers", "--format", "json", LAB_FOLD_WINDOWS="1", LAB_DBT="1.12")
+    assert done.returncode == 1, done.stdout + done.stderr
+    [found] = json.loads(done.stdout)["findings"]
+    assert "without a scan" in found["message"]
+
+    grouped = "select customer_id from customers group by customer_id having count(*) > 1"
+    assert project.sql(grouped) == []
+    project.sql(*found["lines"])
+    assert len(project.sql(grouped)) == 1
+    [definition] = [row[1] for row in project.sql("describe extended payments") if row[0] == "payer"]
+    assert "RELY" not in definition.split()
