@@ -265,6 +265,10 @@ impl Object for Bound {
             (Thing::Target, "get") => self.get_value(&first.into()).unwrap_or_default(),
             (Thing::Relation(node), "render") => sql::quoted_name(&node.relation()).into(),
             (Thing::Package(name), "warn") if name == "exceptions" => "".into(),
+            (Thing::Package(name), _) if name == "exceptions" => {
+                run.trace().rendered.has_raised = true;
+                return Err(failure("it raises an error"));
+            }
             _ => {
                 let member = self.get_value(&method.into());
                 member.ok_or_else(|| failure(format!("it calls `{method}`")))?.call(state, arguments)?

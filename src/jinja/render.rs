@@ -39,6 +39,8 @@ pub struct Rendered {
     pub inputs: BTreeSet<String>,
     /// Why the result is incomplete, if it is.
     pub failure: Option<String>,
+    /// The failure is an error that the template raises on purpose.
+    pub has_raised: bool,
 }
 
 impl Renderer {

@@ -44,7 +44,9 @@ impl Constraint {
     /// None for what cannot be a key.
     fn new(value: &Value, column: Option<&str>, is_legacy: bool) -> Option<Self> {
         let (kind, expression) = (text(&value["type"]), text(&value["expression"]));
-        if matches!(&*kind, "" | "check") || (kind == "not_null" && expression.is_empty()) {
+        if matches!(&*kind, "" | "check")
+            || (kind == "not_null" && (is_template(&expression) || !has_rely_letters(&expression)))
+        {
             return None;
         }
         let mut columns = texts(&value["columns"]);

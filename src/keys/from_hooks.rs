@@ -159,8 +159,8 @@ impl<'a> HookScanner<'a> {
                     statements.push(statement);
                 }
             }
-            // A guessed value may be of a type that the hook was never meant to take.
-            let is_real = assumptions.keys().all(|input| input.starts_with(BRANCH));
+            // A guessed value may be of a type that the hook was never meant to take, and what raises sends nothing.
+            let is_real = !rendered.has_raised && assumptions.keys().all(|input| input.starts_with(BRANCH));
             if let Some(failure) = rendered.failure.as_ref().filter(|_| is_real || statements.is_empty()) {
                 doubt.get_or_insert(format!("it cannot be rendered: {failure}"));
             }

@@ -82,7 +82,7 @@ sources:
     "snapshots/history.sql": "{% snapshot history %}\n{{ config(target_schema='s', unique_key='id', strategy='check',"
     " check_cols='all') }}\nselect 1 as id\n{% endsnapshot %}\n",
     "tests/single.sql": "{{ config(tags='x') }}\nselect * from {{ ref('orders') }} limit 5\n",
-    **{f"models/{name}.sql": "select 1 as id\n" for name in "plain bare beside_orders switched_off".split()},
+    **{f"models/{name}.sql": "select 1 as id\n" for name in ["plain", "bare", "beside_orders", "switched_off"]},
     **{f"models/versioned_v{version}.sql": "select 1 as id\n" for version in (1, 2, 3)},
     **{f"models/{name}.sql": "select * from {{ ref('orders') }}\n" for name in ("over_orders", "copy_of_orders")},
 }
@@ -367,7 +367,7 @@ tests:
     **{path: FILES[path] for path in FILES if path.startswith(("dbt_packages", "packages", "seeds", "snapshots"))},
     **{
         f"models/{name}.sql": "select 1 as id"
-        for name in "merged quoted computed first versioned_v2 versioned_v3 versioned_v10".split()
+        for name in ["merged", "quoted", "computed", "first", "versioned_v2", "versioned_v3", "versioned_v10"]
     },
 }
 

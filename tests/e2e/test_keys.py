@@ -71,6 +71,7 @@ MODELS = {
         hook(f"{ADD} RELY;" + when("var('level', 0) | int > 3", "alter table {{ this }} add unique (code) rely")),
         [*ID, "unique code"],
     ),
+    "raises_in_branch": (hook(when("var('stop', 0)", "{{ exceptions.raise_compiler_error('') }}") + f"{ADD} RELY"), ID),
     "from_project_variable": (hook("alter table {{ this }} {{ var('add_key') }}"), ID),
     "from_meta": (
         "{{ config(meta={'ddl': 'add primary key (id) rely'}) }}"
@@ -161,7 +162,9 @@ def project(new_project, request):
     project.write("packages.yml", {"packages": [{"local": "other"}]})
     project.write("dbt_packages/other/dbt_project.yml", {"name": "other"})
     project.write("dbt_packages/other/models/packaged.sql", "select 1 as id")
-    project.write("dbt_packages/other/models/p.yml", {"models": [{"name": "packaged", **COLUMNS, **constraint("RELY")}]})
+    project.write(
+        "dbt_packages/other/models/p.yml", {"models": [{"name": "packaged", **COLUMNS, **constraint("RELY")}]}
+    )
     project.parse()
     return project
 

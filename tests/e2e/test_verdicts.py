@@ -51,7 +51,7 @@ SAFE = {
     "article": f"select id as unique_field, n from (select id, {WINDOW} as n from THIS where id is not null) where n>1",
     "qualify": f"select * from THIS qualify {WINDOW} > 1",
     "qualify_alias": f"select id, {NUMBER} as n from THIS qualify n > 1",
-    "ctes": f"with a as (select id as k from THIS), b as (select count(1) over (partition by k) n from a)\n"
+    "ctes": "with a as (select id as k from THIS), b as (select count(1) over (partition by k) n from a)\n"
     "select * from b where n >= 2 order by n",
     "named_window": "select * from (select count(*) over w as n from THIS window w as (partition by id)) where n > 1",
     "shouting": "SELECT * FROM (SELECT COUNT(T.`ID`) OVER (PARTITION BY T.`ID`) AS N FROM THIS T) WHERE n > 1",
