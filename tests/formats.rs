@@ -241,3 +241,13 @@ fn completions_offer_the_commands_and_flags() {
         assert!(["apply", "state", "exit-code"].iter().all(|word| script.contains(word)), "{shell}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_the_value_of_a_flag() {
+    let script = common::run(common::binary().args(["completions", "bash"])).exits(0).stdout;
+    let press_tab = "COMP_WORDS=(dbt-rely-fix check --format g); COMP_CWORD=3\n\
+                     _dbt__rely__fix dbt-rely-fix g --format; echo ${COMPREPLY[@]}";
+    let offered = common::run(std::process::Command::new("bash").args(["-c", &(script + press_tab)]));
+    assert_eq!(offered.stdout, "github gitlab\n");
+}

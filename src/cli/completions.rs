@@ -13,6 +13,7 @@ pub struct Arguments {
 pub fn run(Arguments { shell }: Arguments) -> Result<Outcome> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
-    output::result(&String::from_utf8(script)?)?;
+    // For bash, clap_complete spells a hyphenated name in two ways, and no flag would complete.
+    output::result(&String::from_utf8(script)?.replace("dbt__subcmd__rely__subcmd__fix", "dbt__rely__fix"))?;
     Ok(Outcome::Clean)
 }
