@@ -88,7 +88,7 @@ def parse(folder: Path) -> str:
 
 
 def write_manifest(folder: Path, shape: Shape, of_group: str) -> None:
-    """Repeats the group's entries. A generated test has a hash in its name and its text, so those come from the file."""
+    """Repeats the group's entries. A generated test's name and text hold a hash, so they come from its file."""
     generated = {path.stem.rpartition("_")[0]: path for path in folder.glob("tests/dbt_rely_fix/*.sql")}
     manifest = json.loads(of_group)
     own_tests = [node for node in manifest["nodes"].values() if "dbt_rely_fix" in node["original_file_path"]]
