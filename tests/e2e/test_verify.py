@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -11,9 +12,9 @@ from typing import Any
 
 import pytest
 
-from support import BINARY, REPO, Project
+from support import BINARY, PROJECTS, REPO, Project
 
-GUARDS = ["guard", "guard_join", "guard_append"]
+COMBINATION = "unique_combination_of_columns"
 
 
 def tables(project: Project) -> list[str]:
@@ -35,9 +36,13 @@ def verify(project: Project, status: int, **env: str) -> tuple[dict[str, Any], d
 
 @pytest.fixture(scope="module")
 def applied(new_project: Callable[..., Project]) -> Project:
-    """The sample after `apply`, with a hook and a table that `verify` must leave alone."""
+    """The sample after `apply`, with a package, and with a hook and a table that `verify` must leave alone."""
     project = new_project(REPO / "sample_project", mode="V2")
-    assert project.tool("apply").returncode == 0
+    shutil.copytree(PROJECTS / "stand_ins/dbt_utils", project.folder / "dbt_packages/dbt_utils")
+    project.write("packages.yml", {"packages": [{"local": "dbt_utils"}]})
+    test = {f"dbt_utils.{COMBINATION}": {"combination_of_columns": ["order_id"]}}
+    project.write("models/staging.yml", {"version": 2, "models": [{"name": "stg_orders", "data_tests": [test]}]})
+    assert project.tool("apply", "--parse").returncode == 0
     settings = (project.folder / "dbt_project.yml").read_text()
     project.write("dbt_project.yml", settings + "\non-run-start: 'drop table {{ target.schema }}.bystander'\n")
     project.sql("create table bystander (id int)")
@@ -70,7 +75,8 @@ def test_fails_before_apply(new_project: Callable[..., Project]) -> None:
 
 def test_passes_after_apply(project: Project) -> None:
     report, results = verify(project, 0)
-    assert results == {"built_in": ("blind", False)} | dict.fromkeys(["unique", *GUARDS, "orphans"], ("caught", True))
+    seeing = ["unique", COMBINATION, "guard", "guard_join", "guard_append", "orphans"]
+    assert results == {"built_in": ("blind", False)} | dict.fromkeys(seeing, ("caught", True))
     assert report["applies_rewrites"] and report["shows_rely"]
 
 

@@ -4,6 +4,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::json;
+
 use crate::coverage::overrides;
 use crate::generated::{PREFIX, test::ORPHANS};
 use crate::manifest::Macro;
@@ -32,9 +34,13 @@ pub fn copy(project: &Project, workspace: &Workspace, scratch: &mut Scratch) {
                 .add(&format!("{}macros/copied.sql", folder(&found.package_name)), &found.macro_sql.text());
         }
     }
+    let mut packages = Vec::new();
     for package in project.packages.iter().filter(|package| package.name != root) {
         scratch.add(&(folder(&package.name) + PROJECT_FILE), &settings_of(package, &["vars"]).to_string());
+        packages.push(json!({"local": folder(&package.name)}));
     }
+    // dbt 1.12 refuses an installed package that is not listed.
+    scratch.add("packages.yml", &json!({"packages": packages}).to_string());
     if let Some(dispatch) = settings_of(&project.root, &["dispatch"]).get("dispatch") {
         scratch.settings["dispatch"] = dispatch.clone();
     }
