@@ -39,7 +39,9 @@ pub fn check_code(workspace: &Workspace, own_output: OwnOutput) -> Result<()> {
 /// YAML has no checksum, so what it says of the nodes that matter is compared with what dbt made of it.
 pub fn check_properties(workspace: &mut Workspace, keys: &Keys, own_output: OwnOutput) -> Result<()> {
     let Some(project) = workspace.project else { return Ok(()) };
-    let watched = Watched::load(workspace, keys)?;
+    let mut watched = Watched::load(workspace, keys)?;
+    let declaring = Comparison::new(workspace, project, own_output).declaring(&watched);
+    watched.add(workspace, &declaring)?;
     let changed = Comparison::new(workspace, project, own_output).changes(&watched);
     refuse([changed, new_entries::changes(workspace)].concat())
 }

@@ -44,27 +44,32 @@ impl<'a> Comparison<'a> {
         Self { workspace, project, own_output, scanner: HookScanner::new(workspace), disabled_tests }
     }
 
-    pub fn changes(&self, watched: &Watched) -> Vec<Change> {
-        let workspace = self.workspace;
+    /// The unwatched nodes, disabled ones included, to which the YAML now gives what could be a key.
+    pub fn declaring(&self, watched: &Watched) -> Vec<&'static Node> {
+        let (workspace, manifest) = (self.workspace, self.workspace.manifest);
         let is_project_wide = self.project.all_packages().any(|package| {
             package.project_file.text.contains("hook") || has_rely_letters(package.project_file.text)
         });
-        let may_declare =
-            |node| (is_project_wide || workspace.entry(node).is_some()) && self.may_declare(node);
+        let nodes = manifest.nodes.par_iter().chain(&manifest.disabled);
+        nodes
+            .filter(|node| node.is_relation() && !watched.relations.contains_key(node.id.0))
+            .filter(|node| (is_project_wide || workspace.entry(node).is_some()) && self.may_declare(node))
+            .collect()
+    }
+
+    pub fn changes(&self, watched: &Watched) -> Vec<Change> {
+        let workspace = self.workspace;
         let configs =
             |node: &'static Node, keys: &[&str]| (node, self.configs(node, &workspace.layers(node), keys));
 
-        let relations = workspace.manifest.nodes.par_iter().filter(|node| node.is_relation());
-        let relations =
-            relations.filter(|node| watched.relations.contains_key(node.id.0) || may_declare(node));
+        let relations = watched.relations.par_iter().map(|(_, node)| *node);
         let tests = watched.singular_tests.par_iter();
         let tests =
             tests.filter(|test| self.own_output == OwnOutput::Counts || !test.raw_code.0.contains(PREFIX));
         // Of two nodes of one name, the properties are the enabled one's.
         let disabled =
             workspace.manifest.disabled.par_iter().filter(|node| workspace.manifest.node(&node.id).is_none());
-        let disabled = disabled
-            .filter(|node| watched.disabled.contains(node.id.0) || (node.is_relation() && may_declare(node)));
+        let disabled = disabled.filter(|node| watched.disabled.contains(node.id.0));
         let compared = relations
             .map(|node| (node, self.node(node)))
             .chain(tests.map(|test| configs(test, &strictness::CONFIGS)))

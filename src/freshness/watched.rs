@@ -54,4 +54,15 @@ impl Watched {
         workspace.properties.include(readers.iter().copied(), "materialized")?;
         Ok(Self { relations, singular_tests, readers, disabled })
     }
+
+    pub fn add(&mut self, workspace: &mut Workspace, nodes: &[&'static Node]) -> Result<()> {
+        for &node in nodes {
+            if node.is_enabled() {
+                self.relations.insert(node.id.0, node);
+            } else {
+                self.disabled.insert(node.id.0);
+            }
+        }
+        workspace.properties.include(nodes.iter().copied(), "")
+    }
 }
