@@ -36,8 +36,9 @@ enum Format {
 
 pub fn run(Arguments { format, state, input }: Arguments) -> Result<Outcome> {
     let input = input.reject_unused_dbt_arguments()?;
+    // First, so that `--parse` cannot overwrite the old manifest.
+    let mut state = state.map(|path| State::read(&path, input)).transpose()?;
     let analysis = input.analyse(OwnOutput::Counts)?;
-    let mut state = state.map(|path| State::read(&path, &input.project()?)).transpose()?;
     let checked = Checked::new(analysis, fix::findings(analysis)?, |finding| {
         state.as_mut().is_some_and(|state| state.take(finding, analysis))
     });

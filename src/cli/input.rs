@@ -74,6 +74,16 @@ impl Input {
         Project::open(Project::locate(self.project_dir.as_deref())?)
     }
 
+    /// The manifest that is read.
+    pub fn manifest_path(&self, project: &Project) -> Result<PathBuf> {
+        self.manifest.clone().map_or_else(|| self.parsed_path(project), Ok)
+    }
+
+    /// The manifest that `dbt parse` writes.
+    pub fn parsed_path(&self, project: &Project) -> Result<PathBuf> {
+        project.manifest_path(self.dbt_option("--target-path"))
+    }
+
     pub fn selection(&self) -> Selection {
         Selection { select: self.select.clone(), exclude: self.exclude.clone() }
     }
@@ -91,10 +101,7 @@ impl Input {
         if self.parse {
             self.dbt(&project).parse()?;
         }
-        let path = self
-            .manifest
-            .clone()
-            .map_or_else(|| project.manifest_path(self.dbt_option("--target-path")), Ok)?;
+        let path = self.manifest_path(&project)?;
         Workspace::load(project, || Manifest::read(&path))
     }
 
@@ -103,9 +110,14 @@ impl Input {
         Ok(Box::leak(Box::new(Analysis::new(workspace, self.selection(), own_output)?)))
     }
 
+    /// As for dbt, the last one counts.
     fn dbt_option(&self, name: &str) -> Option<String> {
-        let words = self.dbt_arguments.iter().flat_map(|argument| argument.splitn(2, '='));
-        words.skip_while(|word| *word != name).nth(1).map(str::to_owned)
+        self.dbt_arguments.iter().enumerate().rev().find_map(|(index, argument)| {
+            match argument.strip_prefix(name)? {
+                "" => self.dbt_arguments.get(index + 1).cloned(),
+                rest => rest.strip_prefix('=').map(str::to_owned),
+            }
+        })
     }
 
     fn dbt(&self, project: &Project) -> Dbt<'_> {

@@ -8,11 +8,11 @@ use anyhow::{Context, Result, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Analysis;
+use crate::cli::input::Input;
 use crate::coverage::Guard;
 use crate::freshness::OwnOutput;
 use crate::keys::constraint::Constraint;
 use crate::manifest::Manifest;
-use crate::project::Project;
 use crate::rules::{self, Finding, Rule};
 use crate::selection::Selection;
 use crate::workspace::Workspace;
@@ -25,7 +25,7 @@ pub struct State {
 
 impl State {
     /// Takes a manifest or, as dbt's `--state` does, the folder that holds it.
-    pub fn read(path: &Path, project: &Project) -> Result<Self> {
+    pub fn read(path: &Path, input: &Input) -> Result<Self> {
         let path = if path.is_dir() { path.join("manifest.json") } else { path.to_owned() };
         let real = dunce::canonicalize(&path).ok().with_context(|| {
             format!(
@@ -33,8 +33,10 @@ impl State {
                 path.display()
             )
         })?;
+        let project = input.project()?;
+        let own = [input.manifest_path(&project), input.parsed_path(&project)];
         ensure!(
-            project.manifest_path(None).and_then(|own| Ok(dunce::canonicalize(own)?)).ok() != Some(real),
+            !own.iter().flatten().any(|own| dunce::canonicalize(own).is_ok_and(|own| own == real)),
             "--state names the project's own manifest, so no finding could be new\n\
              Name a copy of one that dbt wrote before the change."
         );
