@@ -235,6 +235,76 @@ fn a_state_that_cannot_be_compared_is_refused() {
 }
 
 #[test]
+fn the_checked_manifest_is_no_state_by_any_name() {
+    let project = Project::sample();
+    project.write("a=b/manifest.json", project.read(MANIFEST));
+    for naming in [
+        &["--manifest", "./a=b/manifest.json"][..],
+        &["--parse", "--", "--target-path", "a=b"],
+        &["--parse", "--", "--target-path=a=b"],
+        &["--parse", "--", "--target-path", "target", "--target-path", "a=b"],
+        &["--parse", "--manifest", MANIFEST, "--", "--target-path", "a=b"],
+    ] {
+        // With no dbt on PATH: the refusal comes before the parse that would overwrite the old manifest.
+        let mut check = project.command(&["check", "--state", "a=b"]);
+        common::run(check.args(naming).env("PATH", "")).refuses(&["the project's own manifest"]);
+    }
+}
+
+/// Runs `verify` with a `dbt` on whose compute each test catches its defect. It keeps the scratch project in `ran`.
+#[cfg(unix)]
+fn verify_on_a_stub(project: &Project, selected: &str) -> Run {
+    use std::os::unix::fs::PermissionsExt;
+
+    let counts = ["built_in", "unique", "orphans"].map(|id| json!([format!("check_{id}"), "count", [["1"]]]));
+    let planted = ["target", "description", "dropped"].map(|topic| json!(["plant", topic, []]));
+    let event = |fact: &Value| json!({"info": {"msg": format!("dbt-rely-fix-fact {fact}")}}).to_string();
+    project.write("stub/log", counts.iter().chain(&planted).map(event).collect::<Vec<_>>().join("\n"));
+    let script = r#"#!/bin/sh
+        command=$1
+        for output; do :; done
+        mkdir -p "$output"
+        [ "$command" = parse ] && exec cp target/manifest.json "$output"
+        echo '{}' >"$output/run_results.json"
+        cp -R "$output/.." ran
+        cat stub/log"#;
+    project.write("stub/dbt", script);
+    std::fs::set_permissions(project.path("stub/dbt"), std::fs::Permissions::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", project.path("stub").display(), std::env::var("PATH").unwrap());
+    common::run(project.command(&["verify", "--format", "json", "-s", selected]).env("PATH", path))
+}
+
+#[cfg(unix)]
+#[test]
+fn verify_fails_on_a_rely_that_cannot_be_worked_out() {
+    let project = Project::sample();
+    verify_on_a_stub(&project, "stg_orders").exits(0);
+    add_custom_constraints(&project, &["odd RELY"]);
+    assert_eq!(verify_on_a_stub(&project, "orders").exits(1).json()["unresolved"], json!(["orders"]));
+}
+
+#[cfg(unix)]
+#[test]
+fn verify_fails_on_a_key_that_uses_none_of_its_checks() {
+    let project = Project::sample();
+    assert_eq!(verify_on_a_stub(&project, "*").exits(1).json()["untested"], json!([]));
+    project.replace(YAML, "        data_tests: [unique]\n", "");
+    project.edit_manifest(|manifest| {
+        manifest["nodes"].as_object_mut().unwrap().retain(|id, _| !id.contains("unique_customers"));
+    });
+    assert_eq!(verify_on_a_stub(&project, "*").exits(1).json()["untested"], json!(["customers"]));
+}
+
+#[cfg(unix)]
+#[test]
+fn no_variable_names_the_tables_that_verify_drops() {
+    let project = Project::sample();
+    verify_on_a_stub(&project, "stg_orders").exits(0);
+    let macros = project.read("ran/macros/probes.sql");
+    assert!(macros.contains("rely_fix_verify_") && !macros.contains("var("), "{macros}");
+}
+
+#[test]
 fn completions_offer_the_commands_and_flags() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         let script = common::run(common::binary().args(["completions", shell])).exits(0).stdout;

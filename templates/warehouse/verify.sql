@@ -1,6 +1,6 @@
 {#- The scratch table with this role. Its name is that of the model that would build it. -#}
 {% macro probe_table(role) %}
-  {{- return(api.Relation.create(target.database, target.schema, var('probe_prefix') ~ role)) -}}
+  {{- return(api.Relation.create(target.database, target.schema, probe_prefix() ~ role)) -}}
 {% endmacro %}
 
 

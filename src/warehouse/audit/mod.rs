@@ -80,7 +80,7 @@ impl Finding {
             Problem::Unreadable,
             subject,
             message,
-            "Make it readable for this target, or leave it out with --exclude.",
+            "Make it readable for this target, or narrow the audit with --select or --exclude.",
         )
     }
 }

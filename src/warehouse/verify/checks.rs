@@ -72,6 +72,18 @@ pub fn all(analysis: &Analysis) -> Vec<Check> {
     checks
 }
 
+/// Does the key have a safe test, or one that is tried? A check that the key does not use shows nothing about it.
+pub fn cover(checks: &[Check], protection: &Protection) -> bool {
+    let is_tried = |test: &KeyTest| {
+        let name = test.test.test_metadata.get("name").text();
+        // No trial settles a filter or a threshold, which keeps a test from failing on what it sees.
+        matches!(test.verdict, Verdict::Blind | Verdict::Unknown(_))
+            && checks.iter().any(|check| check.is_needed && name == check.id.as_str())
+    };
+    protection.safe_test().is_some()
+        || (!protection.key.is_foreign() && protection.tests.iter().any(is_tried))
+}
+
 fn is_installed(analysis: &Analysis, name: &str) -> bool {
     let namespace = analysis.workspace.namespace;
     namespace.qualified(&namespace.root, name).is_some()

@@ -14,9 +14,11 @@ use super::Dbt;
 use super::catalog::{Table, described_keys};
 use super::scratch::{Facts, Scratch};
 use crate::analysis::Analysis;
-use crate::coverage::Guard;
+use crate::coverage::{Guard, Protection};
 use crate::jinja::literal;
+use crate::manifest::Node;
 use crate::project::Project;
+use crate::rules::Rule;
 use crate::text;
 use checks::{BUILT_IN, Check, Method};
 
@@ -30,6 +32,10 @@ pub struct Verification {
     trials: Vec<Trial>,
     /// The nodes that need a guard and have none that works.
     unguarded: Vec<String>,
+    /// The nodes with a key that no tried or safe test covers.
+    untested: Vec<String>,
+    /// The nodes that may send a RELY key that could not be worked out.
+    unresolved: Vec<String>,
     /// Does DESCRIBE show the planted RELY, as `audit` needs it to?
     shows_rely: bool,
 }
@@ -53,7 +59,8 @@ enum Verdict {
 
 impl Verification {
     pub fn has_failed(&self) -> bool {
-        !self.unguarded.is_empty() || self.trials.iter().any(Trial::is_error)
+        [&self.unguarded, &self.untested, &self.unresolved].iter().any(|nodes| !nodes.is_empty())
+            || self.trials.iter().any(Trial::is_error)
     }
 
     /// None if the built-in test, which shows it, could not run.
@@ -117,24 +124,39 @@ pub fn run(dbt: &Dbt, project: &Project, analysis: &Analysis) -> Result<Verifica
     };
     let described = described_keys(&Table::new(["", "", "parent"]), planted("description")?);
     let mut target = planted("target")?.concat().into_iter();
-    let mut unguarded: Vec<_> = (analysis.protections.iter())
+    let unguarded = (analysis.protections.iter())
         .filter(|protection| !matches!(protection.guard, Guard::NotNeeded | Guard::InPlace))
-        .filter(|protection| !analysis.ignores(protection.key.node, crate::rules::Rule::UnguardedWrite))
-        .map(|protection| protection.key.node.label())
-        .collect();
-    unguarded.dedup();
+        .map(|protection| (protection.key.node, Rule::UnguardedWrite));
+    let untested = (analysis.protections.iter())
+        .filter(|protection| !checks::cover(&checks, protection))
+        .map(|Protection { key, .. }| {
+            (key.node, if key.is_foreign() { Rule::UntestedForeignKey } else { Rule::UntestedKey })
+        });
+    let untested = labels(analysis, untested);
+    let unresolved = analysis.unresolved.iter().map(|doubt| (doubt.node, Rule::UnresolvedRely));
     Ok(Verification {
         target: target.next().unwrap_or_default(),
         schema: target.next().unwrap_or_default(),
         trials: checks.into_iter().map(|check| Trial::judge(check, &facts, &prefix)).collect(),
-        unguarded,
+        unguarded: labels(analysis, unguarded),
+        untested,
+        unresolved: labels(analysis, unresolved),
         shows_rely: described.is_ok_and(|keys| keys.iter().any(|key| key.rely)),
     })
 }
 
+/// The nodes that do not ignore the rule that they break.
+fn labels<'a>(analysis: &Analysis, broken: impl Iterator<Item = (&'a Node, Rule)>) -> Vec<String> {
+    let counted = broken.filter(|(node, rule)| !analysis.ignores(node, *rule));
+    let mut labels: Vec<_> = counted.map(|(node, _)| node.label()).collect();
+    labels.dedup();
+    labels
+}
+
 fn scratch(project: &Project, prefix: &str) -> Scratch {
     let mut scratch = Scratch::new(&project.root, include_str!("../../../templates/warehouse/verify.sql"));
-    scratch.settings["vars"]["probe_prefix"] = json!(prefix);
+    // No variable, which `--vars` or the project could set to the name of a table that is not ours.
+    scratch.add("macros/probes.sql", &format!("{{% macro probe_prefix() %}}{prefix}{{% endmacro %}}"));
     scratch
 }
 
@@ -152,6 +174,7 @@ fn clean_up(dbt: &Dbt, project: &Project, prefix: &str, facts: &Facts) -> Result
     scratch.add_probe("drop", &drop_call(made_schema));
     let dropped = scratch.run(dbt, "Dropping the scratch tables");
     dropped.and_then(|facts| facts.outcome("drop").map_err(|message| anyhow!(message))).map_err(|cause| {
-        anyhow!("cannot clean up: {cause:#}\nIn the target schema, drop any table named {prefix}*.")
+        let schema = if made_schema { " This run also created that schema." } else { "" };
+        anyhow!("cannot clean up: {cause:#}\nIn the target schema, drop any table named {prefix}*.{schema}")
     })
 }

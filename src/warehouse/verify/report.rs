@@ -8,7 +8,7 @@ use crate::report::{Colour, json::document};
 use crate::text::count;
 use crate::warehouse::style::{BAD, DOUBTFUL, GOOD, labelled, paragraph};
 
-/// How many unguarded nodes the text names.
+/// How many nodes an error names.
 const NAMED: usize = 10;
 
 pub fn text(verification: &Verification, colour: Colour) -> String {
@@ -52,7 +52,7 @@ fn row(trial: &Trial, colour: Colour) -> String {
 }
 
 fn errors(verification: &Verification) -> Vec<String> {
-    let Verification { trials, unguarded, .. } = verification;
+    let Verification { trials, unguarded, untested, unresolved, .. } = verification;
     let needed = || trials.iter().filter(|trial| trial.is_error());
     let mut errors: Vec<_> = needed().filter_map(failure).collect();
     let blind = needed().filter(|trial| trial.result == Verdict::Blind).count();
@@ -74,13 +74,19 @@ fn errors(verification: &Verification) -> Vec<String> {
             count(blind, "check")
         ));
     }
-    if !unguarded.is_empty() {
-        let more = unguarded.get(NAMED..).filter(|rest| !rest.is_empty());
-        errors.push(format!(
-            "The guard is not in place on {}{}. Run `dbt-rely-fix apply`.",
-            unguarded[..unguarded.len().min(NAMED)].join(", "),
-            more.map(|rest| format!(" and {} more", rest.len())).unwrap_or_default()
-        ));
+    for (nodes, problem, command) in [
+        (unguarded, "The guard is not in place", "apply"),
+        (untested, "No test is shown to cover a key", "apply"),
+        (unresolved, "RELY could not be worked out", "check"),
+    ] {
+        if !nodes.is_empty() {
+            let more = nodes.get(NAMED..).filter(|rest| !rest.is_empty());
+            errors.push(format!(
+                "{problem} on {}{}. Run `dbt-rely-fix {command}`.",
+                nodes[..nodes.len().min(NAMED)].join(", "),
+                more.map(|rest| format!(" and {} more", rest.len())).unwrap_or_default()
+            ));
+        }
     }
     errors
 }
@@ -127,5 +133,7 @@ pub fn json(verification: &Verification) -> String {
         "shows_rely": verification.shows_rely,
         "checks": verification.trials.iter().map(check).collect::<Value>(),
         "unguarded": verification.unguarded,
+        "untested": verification.untested,
+        "unresolved": verification.unresolved,
     }))
 }
