@@ -16,6 +16,7 @@ pub mod generated;
 pub mod jinja;
 pub mod keys;
 pub mod manifest;
+pub mod memo;
 pub mod project;
 pub mod report;
 pub mod rules;

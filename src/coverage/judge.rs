@@ -196,8 +196,7 @@ impl<'a> Judge<'a> {
             let is_counted = || counted_by.iter().any(|by| same_name(by.trim_matches('`'), name));
             is_counted() && column.get("data_type").text().to_lowercase().replace(' ', "").contains("map<")
         };
-        if !with_window || (subject.columns.0.contains('<') && subject.columns.fields().0.iter().any(is_map))
-        {
+        if !with_window || (subject.columns.0.contains('<') && subject.column_list().iter().any(is_map)) {
             return Shape { groupings: vec![values], doubt, ..Shape::default() };
         }
         let proof = scope.sources[0].relation.whole().and_then(|rows| {

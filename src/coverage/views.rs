@@ -1,13 +1,10 @@
 //! Reads a rendered query, and follows views and ephemeral models to the tables beneath.
 
-use std::sync::{Mutex, PoisonError};
-
-use rustc_hash::FxHashMap;
-
 use super::query::Reader;
 use super::relation::{Relation, Value};
 use crate::jinja::{Assumptions, BRANCH, Rendered};
 use crate::manifest::Node;
+use crate::memo::Memo;
 use crate::text::{has_rely_letters, same_name};
 use crate::workspace::Workspace;
 
@@ -16,7 +13,7 @@ const VIEW_DEPTH: usize = 100;
 
 pub struct Views<'a> {
     workspace: &'a Workspace,
-    known: Mutex<FxHashMap<&'static str, Relation>>,
+    known: Memo<&'static str, Relation>,
 }
 
 pub struct Query {
@@ -29,7 +26,7 @@ pub struct Query {
 
 impl<'a> Views<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, known: Mutex::default() }
+        Self { workspace, known: Memo::default() }
     }
 
     pub fn query(&self, node: &'static Node, rendered: Rendered, depth: usize) -> Result<Query, String> {
@@ -57,16 +54,19 @@ impl<'a> Views<'a> {
     /// A table, or a view as a query of the tables beneath it.
     pub fn relation(&self, node: &'static Node, depth: usize) -> Relation {
         let workspace = self.workspace;
-        let varies = |key| workspace.varies(node, &workspace.layers(node), key);
         // A model that is a view here and a keyed table in production is judged as the table.
-        let is_keyed_elsewhere = || has_rely_letters(node.json.0) && varies("materialized");
+        let is_keyed_elsewhere = || {
+            has_rely_letters(node.json.0) && workspace.varies(node, &workspace.layers(node), "materialized")
+        };
         if !node.is_see_through() || depth > VIEW_DEPTH || is_keyed_elsewhere() {
             return Relation::of_table(node);
         }
-        let views = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = views().get(node.id.0) {
-            return known.clone();
-        }
+        self.known.get(node.id.0, || self.view(node, depth))
+    }
+
+    fn view(&self, node: &'static Node, depth: usize) -> Relation {
+        let workspace = self.workspace;
+        let varies = |key| workspace.varies(node, &workspace.layers(node), key);
         let rendered = workspace.renderer.template(&node.raw_code.text(), node, &Assumptions::new());
         let mut relation = self.query(node, rendered, depth).map(|query| query.result).unwrap_or_else(|_| {
             // Where the SQL cannot be read, assume that columns keep their names.
@@ -83,7 +83,6 @@ impl<'a> Views<'a> {
         if varies("materialized") || varies("enabled") {
             relation.forget_rows();
         }
-        views().insert(node.id.0, relation.clone());
         relation
     }
 }

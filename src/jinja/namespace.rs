@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::tags::{Token, tags};
 use super::{is_template, literal};
 use crate::manifest::{Macro, Manifest};
+use crate::memo::Memo;
 
 const PREFIXES: [&str; 3] = ["databricks", "spark", "default"];
 const INTERNAL: [&str; 3] = ["dbt_databricks", "dbt_spark", "dbt"];
@@ -18,6 +19,8 @@ pub struct Namespace {
     pub root: String,
     search_orders: SearchOrders,
     packages: FxHashMap<&'static str, FxHashMap<&'static str, &'static Macro>>,
+    /// By a macro's id and the package that calls it, the macros that it names.
+    callees: Memo<(&'static str, String), Vec<&'static Macro>>,
 }
 
 impl Namespace {
@@ -26,7 +29,7 @@ impl Namespace {
         for found in &manifest.macros {
             packages.entry(found.package_name.0).or_default().insert(found.name.0, found);
         }
-        Self { manifest, root, search_orders, packages }
+        Self { manifest, root, search_orders, packages, callees: Memo::default() }
     }
 
     pub fn has_package(&self, package: &str) -> bool {
@@ -77,7 +80,8 @@ impl Namespace {
         let (mut reached, mut pending) = (Vec::new(), self.named_in(template, from));
         while let Some(next) = pending.pop() {
             if !self.manifest.is_internal(&next.package_name) && seen.insert(next.id.0) {
-                pending.append(&mut self.named_in(&next.macro_sql.text(), from));
+                let named = || self.named_in(&next.macro_sql.text(), from);
+                pending.append(&mut self.callees.get((next.id.0, from.to_owned()), named));
                 reached.push(next);
             }
         }

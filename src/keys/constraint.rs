@@ -68,9 +68,7 @@ impl Constraint {
         };
         add(node.constraints, None, false);
         add(node.meta("constraints"), None, true);
-        for (name, column) in
-            node.columns.fields().0.into_iter().filter(|(_, column)| column.0.contains("\"type\""))
-        {
+        for (name, column) in node.column_list().iter().filter(|(_, column)| column.0.contains("\"type\"")) {
             let column = column.fields();
             let meta = column.get("meta").or(column.get("config").get("meta"));
             add(column.get("constraints"), Some(name.0), false);

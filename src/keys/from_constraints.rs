@@ -24,7 +24,7 @@ pub fn find(workspace: &Workspace, node: &'static Node, found: &mut Keys) {
         let location = || source.map_or_else(|| workspace.location(node), |(_, location)| location.clone());
         let declared = Declared { workspace, node, parsed: &parsed, template };
         let doubt = |(reason, remedy)| {
-            let subject = format!("{} {:?}", parsed.kind, parsed.columns);
+            let subject = format!("{} {:?} {}", parsed.kind, parsed.columns, parsed.expression);
             Doubt { node, location: location(), subject, reason, remedy }
         };
         if !parsed.says_rely() && !template.is_some_and(Constraint::may_rely) {

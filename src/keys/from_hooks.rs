@@ -1,13 +1,11 @@
 //! Keys that hooks and `on-run-start` or `on-run-end` add, under any target or variable.
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, PoisonError};
-
-use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 use super::ddl::{self, Statement};
 use super::variants::Variants;
-use super::wording::Wording;
+use super::wording::{Wording, Wordings};
 use super::{Doubt, Key, Keys, Kind, Origin, Parent};
 use crate::generated::Hook;
 use crate::jinja::tags::tags;
@@ -20,19 +18,18 @@ use crate::workspace::Workspace;
 
 pub struct HookScanner<'a> {
     workspace: &'a Workspace,
-    /// By package and hook, since one hook often serves a whole project.
-    wordings: Mutex<FxHashMap<(&'static str, String), Arc<Wording>>>,
+    wordings: Wordings,
 }
 
 impl<'a> HookScanner<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, wordings: Mutex::default() }
+        Self { workspace, wordings: Wordings::default() }
     }
 
     pub fn may_add_key(&self, hook: &str, node: &Node) -> bool {
         Hook::parse(hook).is_none() && {
             let wording = self.wording(hook, node);
-            wording.has_key_ddl || (wording.reads_node && has_rely_letters(node.config("meta").0))
+            wording.has_key_ddl() || (wording.reads_node && has_rely_letters(node.config("meta").0))
         }
     }
 
@@ -71,8 +68,8 @@ impl<'a> HookScanner<'a> {
             return Vec::new();
         }
         let code = node.raw_code.text();
-        let wording = Wording::of(&code, &node.package_name, workspace.renderer);
-        if !wording.has_key_ddl {
+        let wording = self.wording(&code, node);
+        if !wording.has_key_ddl() {
             return Vec::new();
         }
         let Variants { renderings, is_complete } = Variants::of(&code, node, &wording, workspace.renderer);
@@ -187,13 +184,7 @@ impl<'a> HookScanner<'a> {
     }
 
     fn wording(&self, hook: &str, node: &Node) -> Arc<Wording> {
-        let wordings = || self.wordings.lock().unwrap_or_else(PoisonError::into_inner);
-        let id = (node.package_name.0, hook.to_owned());
-        if let Some(known) = wordings().get(&id) {
-            return known.clone();
-        }
-        let wording = Wording::of(hook, &node.package_name, self.workspace.renderer);
-        wordings().entry(id).or_insert(Arc::new(wording)).clone()
+        self.wordings.of(hook, node.package_name.0, self.workspace.renderer)
     }
 
     fn location(&self, hook: &str, node: &Node) -> Location {

@@ -202,5 +202,5 @@ impl Keys {
 }
 
 pub fn column_names(node: &Node) -> Vec<&'static str> {
-    node.columns.fields().0.into_iter().map(|(name, _)| name.0).collect()
+    node.column_list().iter().map(|(name, _)| name.0).collect()
 }

@@ -74,7 +74,7 @@ pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys)
         return Ok(());
     }
     // Settings on a column would otherwise be dropped in silence.
-    for (name, column) in node.columns.fields().0 {
+    for (name, column) in node.column_list() {
         ensure!(
             column.get("meta").or(column.get("config").get("meta")).get(META_KEY).is_empty(),
             "{}: `meta.{META_KEY}` is on the column `{name}`\nMove it to the `meta` of `{}`, and run `dbt parse`.",

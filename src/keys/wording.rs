@@ -1,15 +1,22 @@
 //! What a hook is written with, which tells whether it is worth rendering and which values to try.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::jinja::Renderer;
 use crate::jinja::tags::{self, Token, tags};
+use crate::memo::Memo;
 use crate::sql;
+
+const KEY_PHRASES: [[&str; 2]; 4] =
+    [["primary", "key"], ["foreign", "key"], ["add", "constraint"], ["add", "unique"]];
 
 /// Covers the hook, the macros that it can reach and the project variables that they read.
 #[derive(Default)]
 pub struct Wording {
-    pub has_key_ddl: bool,
+    has_ddl_verb: bool,
+    has_key_word: bool,
+    has_key_phrase: bool,
     pub says_rely: bool,
     /// It may take its statement from the node's `meta` or config.
     pub reads_node: bool,
@@ -17,53 +24,86 @@ pub struct Wording {
     pub compared: BTreeSet<String>,
 }
 
-impl Wording {
-    pub fn of(hook: &str, package: &str, renderer: &Renderer) -> Self {
-        let macros = renderer.namespace.reachable(hook, package);
-        let (mut wording, mut pieces) = (Self::default(), Vec::new());
-        for template in macros.iter().map(|found| found.macro_sql.text()).chain([hook.into()]) {
-            pieces.push(tags::replace(&template, |_| " ".to_owned()));
-            for tag in tags(&template) {
-                let names = |wanted: &[&str]| {
-                    tag.tokens().any(|token| matches!(token, Token::Name(name) if wanted.contains(&name)))
-                };
-                pieces.extend(tag.strings());
-                if tag.calls("var") {
-                    tag.strings().filter_map(|name| renderer.var(&name, package)).for_each(|value| {
-                        strings_in(value, &mut pieces);
-                    });
-                }
-                if names(&["if", "elif"]) {
-                    let is_value = |text: &String| (1..40).contains(&text.len()) && !sql::says_rely(text);
-                    wording.compared.extend(tag.strings().filter(is_value));
-                }
-                wording.reads_node |= names(&["model", "config"]);
+/// Both by package, since one hook or macro often serves a whole project.
+#[derive(Default)]
+pub struct Wordings {
+    hooks: Memo<(&'static str, String), Arc<Wording>>,
+    macros: Memo<(&'static str, &'static str), Arc<Wording>>,
+}
+
+impl Wordings {
+    pub fn of(&self, hook: &str, package: &'static str, renderer: &Renderer) -> Arc<Wording> {
+        self.hooks.get((package, hook.to_owned()), || {
+            let mut wording = Wording::of(hook, package, renderer);
+            for found in renderer.namespace.reachable(hook, package) {
+                let own = || Arc::new(Wording::of(&found.macro_sql.text(), package, renderer));
+                wording.add(&self.macros.get((package, found.id.0), own));
             }
+            Arc::new(wording)
+        })
+    }
+}
+
+impl Wording {
+    /// Single words also occur in messages, so they count only beside RELY.
+    pub fn has_key_ddl(&self) -> bool {
+        self.has_ddl_verb && (self.has_key_phrase || (self.has_key_word && self.says_rely))
+    }
+
+    fn of(template: &str, package: &str, renderer: &Renderer) -> Self {
+        let mut wording = Self::default();
+        wording.read(&tags::replace(template, |_| " ".to_owned()));
+        for tag in tags(template) {
+            let names = |wanted: &[&str]| {
+                tag.tokens().any(|token| matches!(token, Token::Name(name) if wanted.contains(&name)))
+            };
+            for text in tag.strings() {
+                wording.read(&text);
+                if let Some(value) = renderer.var(&text, package).filter(|_| tag.calls("var")) {
+                    wording.read_strings(value);
+                }
+            }
+            if names(&["if", "elif"]) {
+                let is_value = |text: &String| (1..40).contains(&text.len()) && !sql::says_rely(text);
+                wording.compared.extend(tag.strings().filter(is_value));
+            }
+            wording.reads_node |= names(&["model", "config"]);
         }
-        let words: BTreeSet<_> = pieces.into_iter().flat_map(words).collect();
-        let has = |wanted: &[&str]| wanted.iter().any(|word| words.contains(*word));
-        wording.says_rely = has(&["rely"]);
-        wording.has_key_ddl =
-            has(&["alter", "create", "replace"]) && has(&["primary", "unique", "references", "constraint"]);
         wording
     }
-}
 
-fn strings_in(value: &serde_json::Value, found: &mut Vec<String>) {
-    match value {
-        serde_json::Value::String(text) => found.push(text.clone()),
-        serde_json::Value::Array(items) => items.iter().for_each(|item| strings_in(item, found)),
-        serde_json::Value::Object(fields) => fields.values().for_each(|item| strings_in(item, found)),
-        _ => {}
+    fn add(&mut self, other: &Self) {
+        self.has_ddl_verb |= other.has_ddl_verb;
+        self.has_key_word |= other.has_key_word;
+        self.has_key_phrase |= other.has_key_phrase;
+        self.says_rely |= other.says_rely;
+        self.reads_node |= other.reads_node;
+        self.compared.extend(other.compared.iter().cloned());
     }
-}
 
-fn words(piece: String) -> Vec<String> {
-    let mut piece = piece.to_lowercase();
-    // `execute immediate` keeps its statement in a string.
-    if piece.contains("immediate") {
-        piece = piece.replace(['\'', '"'], " ");
+    fn read_strings(&mut self, value: &serde_json::Value) {
+        match value {
+            serde_json::Value::String(text) => self.read(text),
+            serde_json::Value::Array(items) => items.iter().for_each(|item| self.read_strings(item)),
+            serde_json::Value::Object(fields) => fields.values().for_each(|item| self.read_strings(item)),
+            _ => {}
+        }
     }
-    let words = sql::tokens(&piece).filter(|token| token.kind == sql::Kind::Word);
-    words.map(|token| token.text.to_owned()).collect()
+
+    fn read(&mut self, piece: &str) {
+        let mut piece = piece.to_ascii_lowercase();
+        // `execute immediate` keeps its statement in a string.
+        if piece.contains("immediate") {
+            piece = piece.replace(['\'', '"'], " ");
+        }
+        let mut previous = "";
+        for word in sql::tokens(&piece).filter(|token| token.kind == sql::Kind::Word).map(|token| token.text)
+        {
+            self.has_ddl_verb |= matches!(word, "alter" | "create" | "replace");
+            self.has_key_word |= matches!(word, "primary" | "unique" | "references" | "constraint");
+            self.has_key_phrase |= KEY_PHRASES.contains(&[previous, word]);
+            self.says_rely |= word == "rely";
+            previous = word;
+        }
+    }
 }

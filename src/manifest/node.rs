@@ -40,6 +40,8 @@ pub struct Node {
     pub depends_on: DependsOn,
     #[serde(skip)]
     config_fields: OnceLock<Fields>,
+    #[serde(skip)]
+    column_fields: OnceLock<Fields>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -89,6 +91,11 @@ impl Node {
             fields
         };
         self.config_fields.get_or_init(fields).get(key)
+    }
+
+    /// Each column by its name.
+    pub fn column_list(&self) -> &[(Text, Json)] {
+        &self.column_fields.get_or_init(|| self.columns.fields()).0
     }
 
     pub fn meta(&self, key: &str) -> Json {

@@ -40,7 +40,7 @@ fn sections(text: &'static str) -> Result<Manifest> {
             }
             "sources" => manifest.nodes.append(&mut cursor.nodes()?),
             "macros" => manifest.macros = cursor.macros()?,
-            "disabled" => manifest.disabled = disabled(cursor.value()?)?,
+            "disabled" => manifest.disabled = cursor.nodes()?,
             _ => _ = cursor.value::<IgnoredAny>()?,
         }
         more = cursor.advance()?;
@@ -52,12 +52,6 @@ fn sections(text: &'static str) -> Result<Manifest> {
         bail!("there is more text after byte {}", cursor.at);
     }
     Ok(manifest)
-}
-
-fn disabled(lists: Json) -> Result<Vec<Node>> {
-    let nodes =
-        lists.fields().0.into_iter().flat_map(|(id, list)| list.items().into_iter().map(move |n| (id, n)));
-    nodes.map(|(id, json)| Cursor { text: json.0, at: 0 }.node(id)).collect()
 }
 
 #[derive(Clone, Copy)]
@@ -142,7 +136,16 @@ impl Cursor {
         let mut more = true;
         while more && self.at < until {
             let id = self.key()?;
-            nodes.push(self.node(id)?);
+            // `disabled` has a list for each id.
+            if self.peek() == Some(b'[') {
+                while self.take(b",[]")? != b']' {
+                    if self.peek() != Some(b']') {
+                        nodes.push(self.node(id)?);
+                    }
+                }
+            } else {
+                nodes.push(self.node(id)?);
+            }
             more = self.advance()?;
         }
         Ok((nodes, self, more))
@@ -172,7 +175,7 @@ impl Cursor {
 
     fn guess_start(&self, from: usize) -> Option<usize> {
         static NODE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#""(?:model|test|seed|snapshot)\.[^"]*": ?\{"#).expect("the pattern is valid")
+            Regex::new(r#""(?:model|test|seed|snapshot)\.[^"]*": ?\[?\{"#).expect("the pattern is valid")
         });
         let window = self
             .text
