@@ -38,7 +38,7 @@ impl Watched {
             let mut read = ["refs", "sources"].into_iter().flat_map(|key| node.json.get(key).0.split('"'));
             has_rely_letters(node.json.0) || (!names.is_empty() && read.any(|name| names.contains(name)))
         };
-        let disabled = candidates.iter().filter(matters).map(|node| node.id.0).collect();
+        let disabled: Vec<_> = candidates.iter().filter(matters).copied().collect();
 
         // dbt's `relationships` never covers a key, nor is it blind.
         let from_elsewhere = of_kind(|child| {
@@ -49,10 +49,15 @@ impl Watched {
         relations
             .extend(from_elsewhere.filter_map(|test| workspace.subject(test)).map(|node| (node.id.0, node)));
 
-        let described = relations.values().chain(&singular_tests).chain(&candidates);
+        let described = relations.values().chain(&singular_tests).chain(&disabled);
         workspace.properties.include(described.copied(), "")?;
         workspace.properties.include(readers.iter().copied(), "materialized")?;
-        Ok(Self { relations, singular_tests, readers, disabled })
+        Ok(Self {
+            relations,
+            singular_tests,
+            readers,
+            disabled: disabled.iter().map(|node| node.id.0).collect(),
+        })
     }
 
     pub fn add(&mut self, workspace: &mut Workspace, nodes: &[&'static Node]) -> Result<()> {

@@ -3,13 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::ddl;
 use crate::jinja::Renderer;
 use crate::jinja::tags::{self, Token, tags};
 use crate::memo::Memo;
 use crate::sql;
-
-const KEY_PHRASES: [[&str; 2]; 4] =
-    [["primary", "key"], ["foreign", "key"], ["add", "constraint"], ["add", "unique"]];
 
 /// Covers the hook, the macros that it can reach and the project variables that they read.
 #[derive(Default)]
@@ -52,7 +50,9 @@ impl Wording {
 
     fn of(template: &str, package: &str, renderer: &Renderer) -> Self {
         let mut wording = Self::default();
-        wording.read(&tags::replace(template, |_| " ".to_owned()));
+        wording.read(&tags::replace(template, |tag| {
+            if tag.kind == tags::Kind::Expression { " ? " } else { " " }.to_owned()
+        }));
         for tag in tags(template) {
             let names = |wanted: &[&str]| {
                 tag.tokens().any(|token| matches!(token, Token::Name(name) if wanted.contains(&name)))
@@ -96,14 +96,27 @@ impl Wording {
         if piece.contains("immediate") {
             piece = piece.replace(['\'', '"'], " ");
         }
-        let mut previous = "";
-        for word in sql::tokens(&piece).filter(|token| token.kind == sql::Kind::Word).map(|token| token.text)
-        {
-            self.has_ddl_verb |= matches!(word, "alter" | "create" | "replace");
-            self.has_key_word |= matches!(word, "primary" | "unique" | "references" | "constraint");
-            self.has_key_phrase |= KEY_PHRASES.contains(&[previous, word]);
-            self.says_rely |= word == "rely";
-            previous = word;
+        let tokens = sql::code(&piece);
+        for (at, token) in tokens.iter().enumerate().filter(|(_, token)| token.kind == sql::Kind::Word) {
+            self.has_ddl_verb |= matches!(token.text, "alter" | "create" | "replace");
+            self.has_key_word |= matches!(token.text, "primary" | "unique" | "references" | "constraint");
+            self.has_key_phrase |= starts_with_key(&tokens[at..]);
+            self.says_rely |= token.text == "rely";
         }
+    }
+}
+
+/// In DDL, a key's kind is followed by its columns, an option or the end. In prose, it is not.
+fn starts_with_key(tokens: &[sql::Token]) -> bool {
+    let goes_on_as_ddl =
+        |next: &sql::Token| ddl::is_option(next) || (next.kind == sql::Kind::Symbol && !next.is("."));
+    match tokens {
+        [first, second, ..] if first.is("add") => second.is("constraint") || second.is("unique"),
+        [first, second, rest @ ..] => {
+            (first.is("primary") || first.is("foreign"))
+                && second.is("key")
+                && rest.first().is_none_or(goes_on_as_ddl)
+        }
+        _ => false,
     }
 }
