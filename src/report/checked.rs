@@ -11,7 +11,7 @@ pub struct Checked {
     pub entries: Vec<Entry>,
     keys: usize,
     ignored: usize,
-    pub is_whole_project: bool,
+    is_whole_project: bool,
 }
 
 pub struct Entry {
@@ -67,6 +67,8 @@ impl Checked {
             (!self.has_failed()).then(|| self.verdict()),
             new.map(|new| format!("Found {new}.")),
             self.remedy(),
+            (!self.is_whole_project && !self.has_failed())
+                .then(|| "Only the selected nodes were checked.".to_owned()),
         ];
         let result = result.into_iter().flatten().collect::<Vec<_>>().join(" ");
         [result]

@@ -13,7 +13,6 @@ pub fn findings(checked: &Checked) -> String {
         Rule::ALL.into_iter().filter(is_broken).map(|rule| (rule.name(), rule.summary())).collect();
     let values = context! {
         summary => checked.summary().join(" "),
-        is_whole_project => checked.is_whole_project,
         findings => Serde(table(checked.new_findings(), ROOM)),
         rules => Serde(rules),
     };
