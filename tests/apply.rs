@@ -173,6 +173,83 @@ fn a_properties_entry_behind_an_anchor_takes_its_hook_in_the_project_file() {
     assert_eq!(project.run(&["apply"]).exits(0).stdout, "");
 }
 
+/// Gives `orders` this code, as if dbt had parsed it.
+fn parse_orders(project: &Project, code: &str) {
+    project.write(ORDERS, code);
+    project.edit_manifest(|manifest| manifest["nodes"]["model.shop.orders"]["raw_code"] = json!(code));
+}
+
+#[test]
+fn a_variable_named_config_is_left_to_a_person() {
+    let project = Project::sample();
+    let code = "{{ config(tags='a') }}{% set a, config = 1, {} %}\nselect 1";
+    parse_orders(&project, code);
+    let stderr = project.run(&["apply"]).exits(1).stderr;
+    assert!(stderr.contains("`config`") && stderr.contains("rename"), "{stderr}");
+    assert_eq!(project.read(ORDERS), code);
+
+    let project = Project::sample();
+    parse_orders(&project, "{% set config = {} %}\nselect 1");
+    project.run(&["apply"]).exits(0);
+    assert!(project.read(ORDERS).starts_with(GUARD_LINE));
+}
+
+#[test]
+fn check_does_not_promise_what_apply_refuses() {
+    let project = Project::sample();
+    project.write(".dbtignore", "macros/dbt_*\n");
+    let report = project.run(&["check", "--format", "json"]).exits(1).json();
+    let errors: Vec<_> =
+        report["findings"].as_array().unwrap().iter().filter(|found| found["severity"] == "error").collect();
+    assert!(!errors.is_empty());
+    for error in errors {
+        assert!(
+            error["fixable"] == false && error["help"].as_str().unwrap().contains(".dbtignore"),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_manifest_of_another_adapter_removes_nothing() {
+    let project = Project::sample();
+    project.run(&["apply"]).exits(0);
+    project.write("models/marts/_marts.yml", "");
+    project.edit_manifest(|manifest| {
+        manifest["metadata"]["adapter_type"] = json!("duckdb");
+        let nodes = manifest["nodes"].as_object_mut().unwrap();
+        nodes.retain(|_, node| node["resource_type"] != "test");
+        for node in nodes.values_mut() {
+            (node["constraints"], node["columns"], node["patch_path"]) = (json!([]), json!({}), json!(null));
+        }
+    });
+    project.run(&["diff", "--exit-code"]).exits(0);
+    project.edit_manifest(|manifest| manifest["metadata"]["adapter_type"] = json!("databricks"));
+    project.run(&["diff", "--exit-code"]).exits(1);
+}
+
+#[test]
+fn an_override_stays_under_a_dbt_version_that_does_not_use_it() {
+    let project = Project::sample();
+    project.edit_manifest(|manifest| manifest["metadata"]["dbt_version"] = json!("2.0.0"));
+    project.run(&["apply"]).exits(0);
+    project.edit_manifest(|manifest| manifest["metadata"]["dbt_version"] = json!("1.12.5"));
+    assert_eq!(project.run(&["diff"]).exits(0).stdout, "");
+}
+
+#[test]
+fn a_macro_that_an_analysis_calls_is_generated() {
+    let project = Project::sample();
+    project.edit_manifest(|manifest| {
+        manifest["nodes"]["analysis.shop.look"] = json!({
+            "name": "look", "resource_type": "analysis", "package_name": "shop",
+            "raw_code": "{{ rely_fix_orphans ('a', ['b'], 'c', ['d']) }}",
+        });
+    });
+    project.run(&["apply"]).exits(0);
+    assert!(project.path("macros/dbt_rely_fix/orphans.sql").exists());
+}
+
 #[cfg(unix)]
 mod unix {
     use std::os::unix::fs::{PermissionsExt, symlink};

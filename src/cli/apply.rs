@@ -5,7 +5,6 @@ use super::{Outcome, output};
 use crate::fix::{self, Plan};
 use crate::freshness::OwnOutput;
 use crate::report;
-use crate::rules::{self, Remedy};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -16,8 +15,7 @@ pub struct Arguments {
 pub fn run(Arguments { input }: Arguments) -> Result<Outcome> {
     let analysis = input.reject_unused_dbt_arguments()?.analyse(OwnOutput::Ignored)?;
     let plan = Plan::new(analysis)?;
-    let mut left = plan.mark(rules::findings(analysis));
-    left.retain(|finding| finding.is_error() && finding.remedy == Remedy::Person);
+    let left = plan.errors_left(analysis);
     fix::write(&plan.changes)?;
     output::result(&report::patch::patch(&plan.changes, output::colour()))?;
     output::note(if plan.changes.is_empty() { "" } else { "\n" });

@@ -1,5 +1,6 @@
 //! Works out the edits that protect every key, and writes all of them or none.
 
+mod doubted;
 mod files;
 mod hooks;
 pub mod sql_line;
@@ -15,8 +16,10 @@ use anyhow::{Context, Result};
 pub use write::write;
 
 use crate::analysis::Analysis;
+use crate::generated::{Hook, macros};
 use crate::manifest::{Node, Phase};
-use crate::rules::{self, Finding, Rule};
+use crate::rules::{self, Finding, Remedy, Rule};
+use target::Targets;
 
 /// The new state of one file.
 pub struct Change {
@@ -37,7 +40,7 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// The nodes whose hooks change, with the hooks that they then have.
     pub hooked: Vec<(&'static Node, Vec<Phase>)>,
-    /// The keys whose test file is added or rewritten, by [`crate::keys::Key::identity`].
+    /// The keys whose test file is added or rewritten, by the key's identity.
     pub tested: Vec<String>,
     /// The macros of ours that are added or changed.
     pub macros: Vec<&'static str>,
@@ -49,19 +52,29 @@ impl Plan {
     pub fn new(analysis: &Analysis) -> Result<Self> {
         let project = analysis.workspace.project.context("there is no project to change")?;
         let mut plan = Self::default();
-        hooks::plan(analysis, project, &mut plan)?;
-        files::plan(analysis, project, &mut plan)?;
+        // Another adapter's manifest may hide every key, so it gives no ground to remove anything.
+        if analysis.workspace.manifest.metadata.adapter_type != "databricks" {
+            return Ok(plan);
+        }
+        let targets = Targets::new(project);
+        hooks::plan(analysis, project, &targets, &mut plan);
+        files::plan(analysis, project, &targets, &mut plan)?;
         plan.changes.sort_by(|a, b| a.shown.cmp(&b.shown));
         Ok(plan)
     }
 
     /// The nodes that dbt will select as `state:modified`: those whose hooks or hook macros change.
     pub fn modified_nodes(&self, analysis: &Analysis) -> Vec<&'static Node> {
+        let is_changed = |name: &str| self.macros.contains(&name);
+        let changed_hooks: Vec<_> = (Phase::BOTH.into_iter())
+            .filter(|&phase| {
+                let files = macros::files_for([Hook::macro_name(phase)]);
+                files.into_iter().flat_map(macros::defined_in).any(is_changed)
+            })
+            .collect();
         let uses_changed_macro = |node: &&'static Node| {
-            let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
-            let mut reached =
-                hooks.flat_map(|hook| analysis.workspace.namespace.reachable(&hook, &node.package_name));
-            !self.macros.is_empty() && reached.any(|found| self.macros.contains(&found.name.0))
+            let has_hook = |phase| node.hooks(phase).iter().any(|sql| sql.contains(Hook::macro_name(phase)));
+            changed_hooks.iter().copied().any(has_hook)
         };
         let keyed = analysis.by_node().map(|protections| protections[0].key.node);
         let mut nodes: Vec<_> =
@@ -80,17 +93,30 @@ impl Plan {
         }
         findings
     }
+
+    /// The errors that are left for a person once the plan is carried out.
+    pub fn errors_left(&self, analysis: &Analysis) -> Vec<Finding> {
+        let mut left = self.mark(rules::findings(analysis));
+        left.retain(|finding| finding.is_error() && finding.remedy == Remedy::Person);
+        left
+    }
 }
 
-/// The rules' findings. A guard counts as fixable only if its edit can really be made.
+/// The rules' findings. One counts as fixable only if `apply` can really make its edit.
 pub fn findings(analysis: &Analysis) -> Result<Vec<Finding>> {
-    let (findings, mut plan) = (rules::findings(analysis), Plan::default());
-    if let Some(project) = analysis
-        .workspace
-        .project
-        .filter(|_| findings.iter().any(|finding| finding.rule == Rule::UnguardedWrite))
-    {
-        hooks::plan(analysis, project, &mut plan)?;
+    let mut findings = rules::findings(analysis);
+    let needs_apply = |finding: &Finding| finding.is_error() && finding.remedy != Remedy::Person;
+    if analysis.workspace.project.is_none() || !findings.iter().any(needs_apply) {
+        return Ok(findings);
     }
-    Ok(plan.mark(findings))
+    match Plan::new(analysis) {
+        Ok(plan) => Ok(plan.mark(findings)),
+        Err(refusal) => {
+            let reason = refusal.to_string().replace('\n', ". ");
+            for finding in findings.iter_mut().filter(|finding| needs_apply(finding)) {
+                finding.leave_to_person(&reason);
+            }
+            Ok(findings)
+        }
+    }
 }

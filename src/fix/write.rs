@@ -8,11 +8,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 use tempfile::{Builder, TempPath};
 
 use super::Change;
+use crate::generated::FOLDER;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -29,15 +30,20 @@ pub fn write(changes: &[Change]) -> Result<()> {
     let mut created = Vec::new();
     let result = create_folders(changes, &mut created)
         .and_then(|()| changes.par_iter().map(stage).collect())
+        .map_err(unchanged)
         .and_then(swap);
     // Removing a folder fails unless it is empty.
     let emptied =
         changes.iter().filter(|change| change.new.is_none()).filter_map(|change| change.path.parent());
-    let emptied = emptied.filter(|folder| folder.ends_with(crate::generated::FOLDER));
+    let emptied = emptied.filter(|folder| folder.ends_with(FOLDER));
     for folder in created.iter().rev().map(PathBuf::as_path).chain(emptied) {
         _ = fs::remove_dir(folder);
     }
-    result.map_err(|cause| anyhow!("{cause:#}\nNo file was changed."))
+    result
+}
+
+fn unchanged(cause: Error) -> Error {
+    anyhow!("{cause:#}\nNo file was changed.")
 }
 
 fn create_folders(changes: &[Change], created: &mut Vec<PathBuf>) -> Result<()> {
@@ -94,19 +100,36 @@ fn keep_owner(file: &fs::File, metadata: &fs::Metadata) {
 fn keep_owner(_: &fs::File, _: &fs::Metadata) {}
 
 fn swap(mut staged: Vec<Staged>) -> Result<()> {
-    ensure!(!INTERRUPTED.load(Ordering::Relaxed), "interrupted");
-    let put = |file: Option<TempPath>, path: &Path| match file {
-        Some(file) => file.persist(path).map_err(|failed| failed.error),
-        None => fs::remove_file(path),
-    };
+    if INTERRUPTED.load(Ordering::Relaxed) {
+        return Err(unchanged(anyhow!("interrupted")));
+    }
     for done in 0..staged.len() {
-        let change = staged[done].change;
-        if let Err(cause) = put(staged[done].new.take(), &change.path) {
-            for undone in &mut staged[..done] {
-                _ = put(undone.backup.take(), &undone.change.path);
-            }
-            return Err(cause).with_context(|| format!("cannot replace {}", change.shown));
+        let Change { path, shown, .. } = staged[done].change;
+        let swapped = match staged[done].new.take() {
+            Some(file) => file.persist(path).map_err(|failed| failed.error),
+            None => fs::remove_file(path),
+        };
+        if let Err(cause) = swapped {
+            let cause = anyhow!("cannot replace {shown}: {cause}");
+            let left: Vec<_> = staged.drain(..done).filter_map(|file| undo(file).err()).collect();
+            return Err(if left.is_empty() {
+                unchanged(cause)
+            } else {
+                anyhow!("{cause}\n{}", left.join("\n"))
+            });
         }
     }
     Ok(())
+}
+
+/// An old file that cannot be put back keeps its second name, and the error says which.
+fn undo(Staged { change, backup, .. }: Staged) -> Result<(), String> {
+    let Change { path, shown, .. } = change;
+    let Some(backup) = backup else {
+        return fs::remove_file(path).map_err(|_| format!("{shown} was created, and could not be removed."));
+    };
+    backup.persist(path).map_err(|mut failed| {
+        failed.path.disable_cleanup(true);
+        format!("{shown} could not be restored. Its old text is in {}.", failed.path.display())
+    })
 }

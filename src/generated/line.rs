@@ -8,6 +8,11 @@ use crate::jinja::literal::{self, Call};
 use crate::jinja::tags::{Kind, Tag, tags};
 use crate::text::without_bom;
 
+/// Goes before the user's `config()` calls where they take their hooks from a list in `vars`. dbt 1.8
+/// appends later hooks to the first list that it is given, so other models would get ours.
+pub const OPENING: &str =
+    "{{ config(pre_hook=[], post_hook=[]) }}{# Keeps the rely_fix_ hooks out of the lists in `vars`. #}";
+
 pub fn render(hooks: &[Hook]) -> String {
     let argument =
         |hook: &Hook| format!("{}={}", hook.phase.underscored(), literal::nested(&hook.to_string()));
@@ -32,7 +37,10 @@ pub fn hooks_in(tag: &Tag) -> Option<Vec<Hook>> {
 pub fn removed(code: &str) -> Cow<'_, str> {
     let mut code = Cow::Borrowed(code);
     if code.contains(PREFIX) {
-        let ours: Vec<_> = tags(&code).filter(|tag| hooks_in(tag).is_some()).map(|tag| tag.span).collect();
+        let mut ours: Vec<_> =
+            tags(&code).filter(|tag| hooks_in(tag).is_some()).map(|tag| tag.span).collect();
+        ours.extend(code.match_indices(OPENING).map(|(at, _)| at..at + OPENING.len()));
+        ours.sort_by_key(|span| span.start);
         for span in ours.into_iter().rev() {
             let line = with_line_ending(&code, span);
             code.to_mut().replace_range(line, "");

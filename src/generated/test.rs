@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, context};
+use serde_json::Value;
 
 use super::{PREFIX, Stamp};
 use crate::jinja::literal::{self, Call};
@@ -63,23 +64,10 @@ pub fn body(key: &Key, project: &Package) -> String {
         templates
     });
     let (parent, root) = (key.parent.as_ref(), project.name.as_str());
-    let named = |name: &[String]| {
-        let implied = key.node.relation().into_iter().take(3usize.saturating_sub(name.len()));
-        match name.len() {
-            3.. => literal::string(&sql::quoted_name(name)),
-            // The parts left out are the child's, whichever target it is built in.
-            _ => {
-                let part =
-                    |(field, _)| format!("adapter.quote({}.{field}) ~ '.' ~ ", reference(key.node, root));
-                ["database", "schema"].into_iter().zip(implied).map(part).collect::<String>()
-                    + &literal::string(&sql::quoted_name(name))
-            }
-        }
-    };
     let values = context! {
         relation => reference(key.node, root),
         columns => literal::list(&key.columns),
-        parent => parent.map(|parent| parent.node.map_or_else(|| named(&parent.name), |node| reference(node, root))),
+        parent => parent.map(|parent| parent.node.map_or_else(|| outside_table(&parent.name, key.node, root), |node| reference(node, root))),
         parent_columns => parent.map(|parent| literal::list(&parent.columns)),
         needs_limit => ["data_tests", "tests"].iter().any(|section| may_limit_to_zero(project.settings.get(section))),
         group => tables(key).find_map(private_group).map(|group| literal::string(&group)),
@@ -90,10 +78,21 @@ pub fn body(key: &Key, project: &Package) -> String {
         .expect("the template takes any text")
 }
 
+/// Jinja for the name of a table outside the project. The parts left out are the child's, whichever
+/// target it is built in.
+fn outside_table(name: &[String], child: &Node, root: &str) -> String {
+    let implied = ["database", "schema"].into_iter().take(3usize.saturating_sub(name.len()));
+    let part = |field| format!("adapter.quote({}.{field}) ~ '.' ~ ", reference(child, root));
+    implied.map(part).collect::<String>() + &literal::string(&sql::quoted_name(name))
+}
+
 /// The macro call in a test of ours that nobody edited.
 pub fn call(code: &str) -> Option<Call> {
-    let stamp = Stamp::read(code).filter(Stamp::is_intact)?;
-    Call::parse(tags(stamp.body).find(|tag| tag.body.starts_with(PREFIX))?.body)
+    macro_call(Stamp::read(code).filter(Stamp::is_intact)?.body)
+}
+
+fn macro_call(code: &str) -> Option<Call> {
+    Call::parse(tags(code).find(|tag| tag.body.starts_with(PREFIX))?.body)
 }
 
 /// dbt lets a test replace an inherited `limit`, but not unset it.
@@ -114,17 +113,28 @@ fn private_group(node: &Node) -> Option<String> {
     is_private.then(|| node.json.get("group").or(node.config("group")).text().into_owned())
 }
 
-fn reference(node: &Node, root: &str) -> String {
-    let name = literal::string(&node.name);
-    if node.is_source() {
-        return format!("source({}, {name})", literal::string(&node.source_name));
+/// The call of `ref` or `source` that names the node in a test of the project `root`.
+pub fn reference(node: &Node, root: &str) -> String {
+    let version = Some(node.version.0).filter(|version| !version.is_empty());
+    match node.package_name.0 {
+        _ if node.is_source() => call_text("source", [node.source_name.0, node.name.0], None),
+        package if package == root => call_text("ref", [node.name.0], version),
+        package => call_text("ref", [package, node.name.0], version),
     }
-    let package =
-        if node.package_name == root { String::new() } else { literal::string(&node.package_name) + ", " };
-    let version = if node.version.is_empty() {
-        String::new()
-    } else {
-        format!(", v={}", literal::string(&node.version))
+}
+
+/// The tables that a test of ours reads, the key's own first, spelled as [`reference()`] spells them.
+pub fn references_in(code: &str) -> Vec<String> {
+    let tables = macro_call(code).into_iter().flat_map(|call| call.positional).filter_map(Call::from_value);
+    let text = |table: Call| {
+        let names = table.positional.iter().filter_map(Value::as_str);
+        call_text(&table.name, names, table.named.get("v").and_then(Value::as_str))
     };
-    format!("ref({package}{name}{version})")
+    tables.map(text).collect()
+}
+
+fn call_text<'a>(function: &str, names: impl IntoIterator<Item = &'a str>, version: Option<&str>) -> String {
+    let version = version.map(|version| format!("v={}", literal::string(version)));
+    let arguments: Vec<_> = names.into_iter().map(literal::string).chain(version).collect();
+    format!("{function}({})", arguments.join(", "))
 }

@@ -8,6 +8,9 @@ import pytest
 from support import REPO, errors
 
 RELY = {"type": "primary_key", "expression": "RELY"}
+KEYED = {"meta": {"dbt_rely_fix": {"keys": [{"type": "unique", "columns": ["id"]}]}}}
+TABLES = "name: shop\nprofile: lab\nmodels:\n  +materialized: table\n"
+GUARD = "{{ rely_fix_guard([['id']]) }}"
 
 
 def succeeds(project, *arguments):
@@ -18,6 +21,11 @@ def succeeds(project, *arguments):
 
 def hooks(node, phase):
     return [hook["sql"] for hook in node["config"][f"{phase}-hook"]]
+
+
+def yaml_of(models):
+    """Properties that give each model a key. As JSON, they have no anchors."""
+    return json.dumps({"models": [{"name": name, "config": KEYED} for name in models]})
 
 
 def our_files(project):
@@ -106,18 +114,81 @@ def test_our_output_follows_the_keys_and_goes_with_them(new_project):
     assert len((project.folder / "seeds/own.yml").read_text().splitlines()) == 3
 
 
-def test_hooks_that_a_macro_or_a_branch_sets_come_before_the_guard(new_project):
-    project = new_project()
-    project.write("macros/setup.sql", "{% macro setup() %}{{ config(pre_hook='select 1') }}{% endmacro %}")
-    heads = {"by_macro": "{{ setup() }}", "by_branch": "{% if true %}\n{{ config(pre_hook='select 1') }}\n{% endif %}"}
-    for name, head in heads.items():
-        project.write(f"models/{name}.sql", f"{{{{ config(materialized='table') }}}}\n{head}\nselect 1 as id\n")
-    columns = [{"name": "id", "constraints": [RELY]}]
-    project.write("models/own.yml", {"models": [{"name": name, "columns": columns} for name in heads]})
+@pytest.mark.parametrize("dbt", ["1.8", "1.12"])
+def test_the_guard_comes_last_and_reaches_no_other_model(new_project, dbt):
+    project = new_project(dbt=dbt)
+    project.write("dbt_project.yml", TABLES + "vars:\n  shared: [select 1]\n")
+    project.write(
+        "macros/setup.sql",
+        "{% macro setup() %}{{ config(pre_hook='select 1') }}{% endmacro %}"
+        "{% macro default__configure(options) %}{{ config (**options) }}{% endmacro %}"
+        "{% macro defaults() %}{{ adapter.dispatch('configure')({'pre-hook': 'select 1'}) }}{% endmacro %}",
+    )
+    heads = {
+        "by_macro": "{{ setup() }}",
+        "by_dict": "{{ defaults() }}",
+        "by_branch": "{% if true %}\n{{ config(pre_hook='select 1') }}\n{% endif %}",
+        "by_var": "{{ config(pre_hook=var('shared')) }}",
+        "remarked": "{{ config(pre_hook='select 1') }}\n{# See the pre_hook. #}",
+    }
+    for name, head in (heads | {"no_key": heads["by_var"]}).items():
+        project.write(f"models/{name}.sql", f"{head}\nselect 1 as id\n")
+    project.write("models/own.yml", yaml_of(models=heads))
     succeeds(project, "apply", "--parse")
+    assert succeeds(project, "diff") == ""
     nodes = project.parse()["nodes"]
     for name in heads:
-        assert hooks(nodes[f"model.shop.{name}"], "pre") == ["select 1", "{{ rely_fix_guard([['id']]) }}"]
+        assert hooks(nodes[f"model.shop.{name}"], "pre") == ["select 1", GUARD], name
+    assert hooks(nodes["model.shop.no_key"], "pre") == ["select 1"]
+    succeeds(project, "check")
+    assert succeeds(project, "diff") == ""
+
+
+def test_output_stays_while_its_key_is_out_of_sight(new_project):
+    project = new_project()
+    project.write("dbt_project.yml", TABLES)
+    project.write("models/in_prod.sql", "{{ config(enabled=var('prod', true)) }}\nselect 1 as id")
+    key = "alter table {{ this }} add constraint pk primary key (id) rely"
+    project.write("macros/key.sql", f"{{% macro add_key() %}}{key}{{% endmacro %}}")
+    project.write("models/by_hook.sql", "{{ config(post_hook='{{ add_key() }}') }}\nselect 1 as id")
+    project.write("models/own.yml", yaml_of(models=["in_prod"]))
+    succeeds(project, "apply", "--parse")
+    assert sum(name.startswith("tests/") for name in our_files(project)) == 2
+
+    columns = "{{ run_query('select 1').columns[0].values() | join(',') if execute }}"
+    project.write("macros/key.sql", f"{{% macro add_key() %}}{key.replace('(id)', f'({columns})')}{{% endmacro %}}")
+    done = project.tool("apply", "--parse", "--", "--vars", "prod: false")
+    assert done.returncode == 1 and "unresolved-rely" in done.stderr, done.stderr
+    assert done.stdout == ""
+
+
+def test_output_follows_models_that_are_renamed_moved_or_deleted(new_project):
+    project = new_project()
+    project.write("dbt_project.yml", TABLES)
+    python = "def model(dbt, session):\n    return session.sql('select 1 as id')\n"
+    project.write("models/before/script_v1.py", python)
+    for name in ("old", "deleted", "stays"):
+        project.write(f"models/{name}.sql", "select 1 as id")
+    config = {"unique_key": "id", "strategy": "check", "check_cols": "all", "post_hook": "select 1", **KEYED}
+    project.write("snapshots/own.yml", {"snapshots": [{"name": "past", "relation": "ref('stays')", "config": config}]})
+    project.write("models/script.yml", {"models": [{"name": "script", "versions": [{"v": 1}], "config": KEYED}]})
+    project.write("models/own.yml", yaml_of(models=["old", "deleted"]))
+    succeeds(project, "apply", "--parse")
+
+    models = project.folder / "models"
+    (models / "before").rename(models / "after")
+    (models / "old.sql").rename(models / "new.sql")
+    (models / "deleted.sql").unlink()
+    project.write("models/own.yml", yaml_of(models=["new"]))
+    succeeds(project, "apply", "--parse")
+    assert succeeds(project, "diff") == ""
+    nodes = project.parse()["nodes"]
+    succeeds(project, "check")
+    assert succeeds(project, "diff") == ""
+    assert "before" not in (project.folder / "dbt_project.yml").read_text()
+    assert [name.split("_")[4] for name in our_files(project) if name.startswith("tests/")] == ["new", "past", "script"]
+    assert hooks(nodes["snapshot.shop.past"], "post") == ["select 1", "{{ rely_fix_check_table([['id']]) }}"]
+    assert len(hooks(nodes["model.shop.script.v1"], "post")) == 1
 
 
 def test_hostile_names_stay_text_through_to_the_warehouse(new_project):

@@ -1,6 +1,6 @@
 //! The insertions that add hooks, in the file's own style.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use granit_parser::StructureStyle;
 
@@ -8,6 +8,7 @@ use super::{Addition, Splice, dash_before, ends_in_block_scalar, line_end, line_
 use crate::jinja::literal;
 use crate::manifest::Phase;
 use crate::project::yaml::{Kind, Yaml};
+use crate::text::newline;
 
 /// The additions below one map, as a tree.
 #[derive(Default)]
@@ -51,11 +52,10 @@ pub fn splices(
         });
         leaf.hooks.entry(hook.phase).or_default().push(literal::nested(&hook.to_string()));
     }
-    let newline = crate::text::newline(text);
     let mut editor = Editor {
         text,
         is_project_file,
-        newline,
+        newline: newline(text),
         map_indent: 2,
         list_indent: 2,
         splices: Vec::new(),
@@ -174,7 +174,7 @@ impl Editor {
         if !is_done {
             self.splices.truncate(before);
             new_hooks.clear();
-            let below: Vec<_> = wanted.children.values().flat_map(|child| &child.indexes).collect();
+            let below: BTreeSet<_> = wanted.children.values().flat_map(|child| &child.indexes).collect();
             self.refused.extend(wanted.indexes.iter().filter(|index| !below.contains(index)));
         }
         if !new_children.is_empty() || !new_hooks.is_empty() {

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 
 use crate::generated::Hook;
 use crate::project::yaml::{Kind, Quoting, Yaml};
+use crate::text::without_bom;
 
 /// A hook for the map at `path`. A step into a list names the item's `name`.
 #[derive(Clone)]
@@ -64,7 +65,7 @@ fn spliced(text: &str, mut splices: Vec<Splice>) -> String {
 }
 
 fn line_start(text: &str, at: usize) -> usize {
-    text[..at].rfind(['\n', '\r']).map_or(text.len() - crate::text::without_bom(text).len(), |end| end + 1)
+    text[..at].rfind(['\n', '\r']).map_or(text.len() - without_bom(text).len(), |end| end + 1)
 }
 
 fn line_end(text: &str, at: usize) -> usize {

@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use granit_parser::StructureStyle;
+use rustc_hash::FxHashSet;
 
 use super::{Splice, dash_before, ends_in_block_scalar, line_end, line_start};
 use crate::project::yaml::{Kind, Yaml};
 
 struct Remover<'a> {
     text: &'a str,
-    starts: rustc_hash::FxHashSet<usize>,
+    starts: FxHashSet<usize>,
     deletions: Vec<Range<usize>>,
     removed: Vec<String>,
 }

@@ -1,0 +1,29 @@
+//! The nodes that show no unique key but may still have one, and so keep their hooks and tests.
+
+use rustc_hash::FxHashSet;
+
+use crate::analysis::Analysis;
+use crate::manifest::Node;
+
+pub struct Doubted {
+    keyed: FxHashSet<&'static str>,
+    unresolved: FxHashSet<&'static str>,
+    /// An `on-run-end` hook that cannot be worked out may put its key on any table.
+    is_any: bool,
+}
+
+impl Doubted {
+    pub fn new(analysis: &Analysis) -> Self {
+        let keys = analysis.protections.iter().map(|found| &found.key);
+        let unresolved = || analysis.unresolved.iter().map(|doubt| doubt.node);
+        Self {
+            keyed: keys.filter(|key| !key.is_foreign()).map(|key| key.node.id.0).collect(),
+            unresolved: unresolved().map(|node| node.id.0).collect(),
+            is_any: unresolved().any(|node| !node.is_relation()),
+        }
+    }
+
+    pub fn includes(&self, node: &Node) -> bool {
+        (self.is_any || self.unresolved.contains(node.id.0)) && !self.keyed.contains(node.id.0)
+    }
+}

@@ -1,0 +1,64 @@
+//! Which hooks each node should have.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::analysis::Analysis;
+use crate::coverage::{Guard, Protection, guard};
+use crate::fix::doubted::Doubted;
+use crate::generated::{Hook, PREFIX};
+use crate::manifest::Node;
+use crate::project::{Project, Role};
+use crate::rules::Rule;
+use crate::workspace::Workspace;
+
+pub struct Wish {
+    pub node: &'static Node,
+    pub hooks: Vec<Hook>,
+    /// The manifest shows working guards for all its keys.
+    pub is_guarded: bool,
+    /// It shows a guard whose macros are missing or edited.
+    pub is_untrusted: bool,
+}
+
+/// One for each selected node that has a key or may have a hook of ours.
+pub fn all(analysis: &Analysis, project: &Project) -> Vec<Wish> {
+    let workspace = &analysis.workspace;
+    let keyed: FxHashMap<_, _> =
+        analysis.by_node().map(|protections| (protections[0].key.node.id.0, protections)).collect();
+    let doubted = Doubted::new(analysis);
+    let is_project_wide = project.root.project_file.text.contains(PREFIX);
+    let may_have_lost_key = |node: &Node| {
+        (is_project_wide || mentions_hook(workspace, project, node))
+            && analysis.selection.includes(workspace, node)
+    };
+    let written = workspace.manifest.nodes.par_iter().filter(|node| node.is_relation() && !node.is_source());
+    let enabled = written.filter(|node| node.is_enabled() && !doubted.includes(node));
+    let wishes = enabled.filter_map(|node| match keyed.get(node.id.0) {
+        Some(protections) => Some(wish(analysis, node, protections)),
+        None => may_have_lost_key(node).then(|| wish(analysis, node, &[])),
+    });
+    wishes.collect()
+}
+
+fn mentions_hook(workspace: &Workspace, project: &Project, node: &Node) -> bool {
+    let entry = || workspace.entry(node).map(|entry| &entry.file.text[entry.yaml.resolved().span.clone()]);
+    project.file_of(node).is_some_and(|file| file.role != Role::Yaml && file.text.contains(PREFIX))
+        || entry().is_some_and(|text| text.contains(PREFIX))
+}
+
+fn wish(analysis: &Analysis, node: &'static Node, protections: &[Protection]) -> Wish {
+    let unique = || protections.iter().filter(|found| !found.key.is_foreign());
+    let keys: Vec<_> = unique().map(|found| found.key.columns.clone()).collect();
+    let phases = if keys.is_empty() || analysis.ignores(node, Rule::UnguardedWrite) {
+        &[]
+    } else {
+        guard::needed(&analysis.workspace, node)
+    };
+    Wish {
+        node,
+        hooks: phases.iter().map(|&phase| Hook { phase, keys: keys.clone(), node: None }).collect(),
+        is_guarded: !phases.is_empty() && unique().all(|found| found.guard == Guard::InPlace),
+        is_untrusted: unique().any(|found| found.guard == Guard::Untrusted),
+    }
+}
