@@ -22,7 +22,7 @@ PEER_CONFIGS = {
     "dbtective.yml": "manifest_tests: [{type: has_unique_test, applies_to: [models]}]",
     "dbt-bouncer.yml": "{dbt_artifacts_dir: target, manifest_checks: [{name: check_model_has_unique_test}]}",
 }
-ROUNDS = 9
+ROUNDS = 5
 
 
 @dataclass

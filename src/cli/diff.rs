@@ -5,7 +5,6 @@ use super::{Outcome, output};
 use crate::fix::Plan;
 use crate::freshness::OwnOutput;
 use crate::report;
-use crate::rules::{self, Remedy};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,11 +33,7 @@ pub fn run(Arguments { format, stat, exit_code, input }: Arguments) -> Result<Ou
     output::result(&match format {
         Format::Text if stat => report::stat::stat(&plan.changes, output::colour()),
         Format::Text => report::patch::patch(&plan.changes, output::colour()),
-        Format::Markdown => {
-            let mut left = plan.mark(rules::findings(analysis));
-            left.retain(|finding| finding.is_error() && finding.remedy == Remedy::Person);
-            report::review::comment(analysis, &plan, &left)
-        }
+        Format::Markdown => report::review::comment(analysis, &plan, &plan.errors_left(analysis)),
     })?;
     if plan.changes.is_empty() {
         output::note("Nothing to change.\n");

@@ -6,6 +6,7 @@ mod json;
 mod node;
 mod read;
 
+use std::hash::Hash;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -31,6 +32,7 @@ pub struct Manifest {
     pub macros: Vec<Macro>,
     by_id: FxHashMap<&'static str, usize>,
     children: FxHashMap<&'static str, Vec<usize>>,
+    by_name: OnceLock<FxHashMap<&'static str, Vec<usize>>>,
     by_table: OnceLock<FxHashMap<String, Vec<usize>>>,
 }
 
@@ -92,13 +94,8 @@ impl Manifest {
 
     /// The node behind a table name of one to three parts. `near` supplies the parts left out.
     pub fn table(&self, name: &[String], near: &Node) -> Option<&Node> {
-        let by_table = self.by_table.get_or_init(|| {
-            let mut by_table = FxHashMap::<_, Vec<_>>::default();
-            for (index, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.is_relation()) {
-                by_table.entry(node.relation()[2].to_lowercase()).or_default().push(index);
-            }
-            by_table
-        });
+        let by_table =
+            self.by_table.get_or_init(|| self.relations_by(|node| node.relation()[2].to_lowercase()));
         let implied = near.relation().into_iter().take(3usize.checked_sub(name.len())?);
         let full: Vec<&str> = implied.chain(name.iter().map(String::as_str)).collect();
         let candidates = by_table.get(&name.last()?.to_lowercase())?.iter().map(|&index| &self.nodes[index]);
@@ -130,9 +127,23 @@ impl Manifest {
             named && node.is_relation() && (node.version.is_empty() || node.version == &*wanted(node))
         };
         let mut parents = from.depends_on.nodes.iter().filter_map(|id| self.node(id));
-        parents
-            .find(matches)
-            .or_else(|| self.nodes.iter().filter(matches).min_by_key(|n| n.package_name != from.package_name))
+        parents.find(matches).or_else(|| {
+            let named =
+                self.by_name.get_or_init(|| self.relations_by(|node| node.name.0)).get(names.last()?)?;
+            named
+                .iter()
+                .map(|&index| &self.nodes[index])
+                .filter(matches)
+                .min_by_key(|node| node.package_name != from.package_name)
+        })
+    }
+
+    fn relations_by<K: Hash + Eq>(&self, key: impl Fn(&Node) -> K) -> FxHashMap<K, Vec<usize>> {
+        let mut indexes = FxHashMap::<_, Vec<_>>::default();
+        for (index, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.is_relation()) {
+            indexes.entry(key(node)).or_default().push(index);
+        }
+        indexes
     }
 
     /// Is this one of the packages that come with dbt and its adapter?
