@@ -23,22 +23,23 @@ PEER_CONFIGS = {
     "dbt-bouncer.yml": "{dbt_artifacts_dir: target, manifest_checks: [{name: check_model_has_unique_test}]}",
 }
 ROUNDS = 5
+SLOW_SECONDS = 1.5
 
 
 @dataclass
 class Timing:
     command: list[str | Path]
-    rounds: int = ROUNDS
     seconds: list[float] = field(default_factory=list)
     peak_kib: int = 0
 
     def run(self, folder: Path) -> None:
-        """The first run only measures memory, and fills the file cache."""
+        """The first run measures memory and fills the file cache. If it is slow, it is the only one."""
         if not self.peak_kib:
             with tempfile.NamedTemporaryFile("r") as report:
-                self.call(["/usr/bin/time", "--quiet", "--format=%M", f"--output={report.name}"], folder)
+                seconds = self.call(["/usr/bin/time", "--quiet", "--format=%M", f"--output={report.name}"], folder)
                 self.peak_kib = int(report.read())
-        elif len(self.seconds) < self.rounds:
+            self.seconds += [seconds] * ROUNDS if seconds > SLOW_SECONDS else []
+        elif len(self.seconds) < ROUNDS:
             self.seconds.append(self.call([], folder))
 
     def call(self, wrapper: list[str], folder: Path) -> float:
@@ -63,7 +64,7 @@ def measure(label: str, folder: Path) -> str:
         (folder / name).write_text(text)
     check, listing, diff, apply = (Timing([BINARY, name]) for name in ("check", "list", "diff", "apply"))
     dbtective = Timing([PEERS / "dbtective", "run", "--only-manifest"])
-    bouncer = Timing([PEERS / "dbt-bouncer", "run", "--config-file", "dbt-bouncer.yml"], rounds=1)
+    bouncer = Timing([PEERS / "dbt-bouncer", "run", "--config-file", "dbt-bouncer.yml"])
     patch = subprocess.run([BINARY, "diff"], cwd=folder, capture_output=True, check=True).stdout
     for _ in range(ROUNDS + 1):
         for timing in (check, dbtective, bouncer, listing, diff, apply):
