@@ -67,9 +67,10 @@ def measure(label: str, folder: Path) -> str:
     bouncer = Timing([PEERS / "dbt-bouncer", "run", "--config-file", "dbt-bouncer.yml"])
     patch = subprocess.run([BINARY, "diff"], cwd=folder, capture_output=True, check=True).stdout
     for _ in range(ROUNDS + 1):
+        applies = len(apply.seconds) < ROUNDS
         for timing in (check, dbtective, bouncer, listing, diff, apply):
             timing.run(folder)
-        if patch:
+        if patch and applies:
             subprocess.run(["git", "apply", "--reverse"], cwd=folder, input=patch, check=True)
     size = (folder / "target/manifest.json").stat().st_size / 1e6
     cells = [label, f"{size:,.0f} MB", check.cell(True), dbtective.cell(True), f"{dbtective.median / check.median:.1f}"]
