@@ -2,8 +2,8 @@
 
 use super::trust::stamp_of;
 use crate::generated::{FOLDER, macros};
-use crate::jinja::parameters;
 use crate::jinja::tags::tags;
+use crate::jinja::{PREFIXES, parameters};
 use crate::manifest::{Macro, clean_path};
 use crate::workspace::Workspace;
 
@@ -71,8 +71,7 @@ impl Override {
                     .is_some_and(|ours| ours == found.macro_sql.text() && workspace.project.is_none())
         };
         let users = |package: &str| {
-            let variants = ["databricks", "spark", "default"]
-                .map(|prefix| namespace.qualified(package, &format!("{prefix}__{name}")));
+            let variants = PREFIXES.map(|prefix| namespace.qualified(package, &format!("{prefix}__{name}")));
             variants.into_iter().flatten().find(|found| !is_generated(found))
         };
         let order = namespace.search_order(self.package);

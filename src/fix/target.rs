@@ -1,11 +1,11 @@
 //! Decides whether a file may be written, and where it really is.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
 use super::Change;
+use crate::memo::Memo;
 use crate::project::{self, Project};
 
 pub struct Targets<'a> {
@@ -13,7 +13,7 @@ pub struct Targets<'a> {
     /// For each file that links point at, how many do.
     linked: FxHashMap<PathBuf, usize>,
     packages_folder: PathBuf,
-    folders: Mutex<FxHashMap<PathBuf, PathBuf>>,
+    folders: Memo<PathBuf, PathBuf>,
 }
 
 impl<'a> Targets<'a> {
@@ -24,7 +24,7 @@ impl<'a> Targets<'a> {
                 *linked.entry(real(&package.folder.join(&link.name))).or_default() += 1;
             }
         }
-        Self { project, linked, packages_folder: real(&project.packages_folder), folders: Mutex::default() }
+        Self { project, linked, packages_folder: real(&project.packages_folder), folders: Memo::default() }
     }
 
     /// The change to the root project's file `name`, or why it must not be made.
@@ -39,8 +39,7 @@ impl<'a> Targets<'a> {
         let is_link = project.root.files.get(name).is_none_or(|file| file.is_link) && old.is_some();
         let path = match (written.parent(), written.file_name()) {
             (Some(folder), Some(file)) if !is_link => {
-                let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
-                folders.entry(folder.to_owned()).or_insert_with(|| real(folder)).join(file)
+                self.folders.get(folder.to_owned(), || real(folder)).join(file)
             }
             _ => real(&written),
         };

@@ -134,8 +134,7 @@ fn has_checksum(file: &File, node: &Node) -> bool {
 }
 
 fn has_same_operations(package: &Package, parsed: &[&Node]) -> bool {
-    let written =
-        ["on-run-start", "on-run-end"].into_iter().flat_map(|key| package.settings.get(key).items());
+    let written = package.on_run_hooks();
     let written: Vec<_> = written.map(|hook| normalized(hook.text())).collect();
     written.len() == parsed.len()
         && parsed.iter().all(|node| written.contains(&normalized(&node.raw_code.text())))

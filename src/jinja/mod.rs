@@ -9,7 +9,7 @@ mod render;
 pub mod tags;
 mod translate;
 
-pub use namespace::{Namespace, SearchOrders};
+pub use namespace::{Namespace, PREFIXES, SearchOrders};
 pub use render::{Assumptions, Rendered, Renderer, UNKNOWN};
 pub use translate::{BRANCH, parameters};
 

@@ -8,7 +8,7 @@ use super::{is_template, literal};
 use crate::manifest::{Macro, Manifest};
 use crate::memo::Memo;
 
-const PREFIXES: [&str; 3] = ["databricks", "spark", "default"];
+pub const PREFIXES: [&str; 3] = ["databricks", "spark", "default"];
 const INTERNAL: [&str; 3] = ["dbt_databricks", "dbt_spark", "dbt"];
 
 /// The `dispatch` setting: for a macro namespace, the packages to search.

@@ -196,8 +196,7 @@ impl<'a> HookScanner<'a> {
             .map(|hook| (hook.sql, hook.location));
         let package = workspace.project.and_then(|project| project.package(&node.package_name));
         let on_run = package.into_iter().filter(|_| !node.is_relation()).flat_map(|package| {
-            let hooks =
-                ["on-run-start", "on-run-end"].into_iter().flat_map(|key| package.settings.get(key).items());
+            let hooks = package.on_run_hooks();
             hooks.map(|hook| (hook.text(), package.project_file.at(hook.resolved().span.clone())))
         });
         let written = on_run

@@ -107,6 +107,10 @@ impl Package {
         Ok(orders)
     }
 
+    pub fn on_run_hooks(&self) -> impl Iterator<Item = &'static Yaml> {
+        ["on-run-start", "on-run-end"].into_iter().flat_map(|key| self.settings.get(key).items())
+    }
+
     pub fn ignores(&self, name: &str) -> bool {
         !self.ignored.is_empty()
             && !name.starts_with('/')
