@@ -1,13 +1,12 @@
 //! Runs the stages up to coverage. Every command starts from the result.
 
 use anyhow::{Result, bail};
-use rustc_hash::FxHashMap;
 
 use crate::coverage::overrides::Override;
 use crate::coverage::{self, Judge, Protection};
 use crate::freshness::{self, OwnOutput};
 use crate::keys::settings::Suppression;
-use crate::keys::{Doubt, Keys};
+use crate::keys::{Doubt, Keys, Wordings};
 use crate::manifest::Node;
 use crate::rules::Rule;
 use crate::selection::Selection;
@@ -21,8 +20,8 @@ pub struct Analysis {
     pub protections: Vec<Protection>,
     pub inert: Vec<Doubt>,
     pub unresolved: Vec<Doubt>,
-    /// By node id.
-    pub suppressions: FxHashMap<&'static str, Vec<Suppression>>,
+    /// Ordered by node and rule.
+    pub suppressions: Vec<Suppression>,
     /// The overrides that the project can use.
     pub overrides: Vec<&'static Override>,
     /// Does any node have a primary or unique key?
@@ -31,13 +30,16 @@ pub struct Analysis {
 
 impl Analysis {
     pub fn new(mut workspace: Workspace, selection: Selection, own_output: OwnOutput) -> Result<Self> {
-        let (fresh, keys) =
-            rayon::join(|| freshness::check_code(&workspace, own_output), || Keys::find(&workspace));
+        let wordings = Wordings::new(workspace.renderer);
+        let (fresh, keys) = rayon::join(
+            || freshness::check_code(&workspace, own_output),
+            || Keys::find(&workspace, &wordings),
+        );
         if let Ok(keys) = &keys {
             require_databricks(&workspace, keys)?;
         }
         let mut keys = fresh.and(keys)?;
-        freshness::check_properties(&mut workspace, &keys, own_output)?;
+        freshness::check_properties(&mut workspace, &keys, &wordings, own_output)?;
         selection.validate(&workspace)?;
 
         let has_unique_key = keys.keys.iter().any(|key| !key.is_foreign());
@@ -45,12 +47,8 @@ impl Analysis {
         for doubts in [&mut keys.inert, &mut keys.unresolved] {
             doubts.retain(|doubt| selection.includes(&workspace, doubt.node));
         }
-        let mut suppressions = FxHashMap::<_, Vec<_>>::default();
-        for ignored in
-            keys.suppressions.into_iter().filter(|ignored| selection.includes(&workspace, ignored.node))
-        {
-            suppressions.entry(ignored.node.id.0).or_default().push(ignored);
-        }
+        keys.suppressions.retain(|ignored| selection.includes(&workspace, ignored.node));
+        keys.suppressions.sort_by_key(Suppression::order);
         let judge = Judge::new(&workspace);
         let (protections, overrides) = (coverage::assess(&judge, keys.keys), judge.overrides);
         Ok(Self {
@@ -59,18 +57,14 @@ impl Analysis {
             protections,
             inert: keys.inert,
             unresolved: keys.unresolved,
-            suppressions,
+            suppressions: keys.suppressions,
             overrides,
             has_unique_key,
         })
     }
 
-    pub fn suppressions_of(&self, node: &Node) -> &[Suppression] {
-        self.suppressions.get(node.id.0).map_or(&[], Vec::as_slice)
-    }
-
     pub fn ignores(&self, node: &Node, rule: Rule) -> bool {
-        self.suppressions_of(node).iter().any(|ignored| ignored.rule == rule)
+        self.suppressions.binary_search_by_key(&(node.id.0, rule), Suppression::order).is_ok()
     }
 
     /// The protections of each node that has a key.

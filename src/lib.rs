@@ -13,6 +13,7 @@ pub mod coverage;
 pub mod fix;
 pub mod freshness;
 pub mod generated;
+mod interrupt;
 pub mod jinja;
 pub mod keys;
 pub mod manifest;

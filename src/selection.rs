@@ -46,9 +46,9 @@ fn matches(pattern: &Pattern, workspace: &Workspace, node: &Node) -> bool {
         .project
         .and_then(|project| project.package(&node.package_name))
         .map_or("", |package| &package.shown);
-    let mut paths = [node.path()].into_iter().chain(node.properties_path().map(|(_, path)| path));
+    let mut paths = [node.path.0].into_iter().chain(node.properties_path().map(|(_, path)| path));
     [node.name.0, node.id.0, &node.label()].iter().any(|name| pattern.matches(name))
-        || paths.any(|path| matches_path(&path) || matches_path(&join(folder, &path)))
+        || paths.any(|path| matches_path(path) || matches_path(&join(folder, path)))
 }
 
 pub fn parse_pattern(text: &str) -> Result<Pattern, glob::PatternError> {

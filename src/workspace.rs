@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use crate::jinja::config_call::{Setting, may_set, setting};
 use crate::jinja::literal::Call;
 use crate::jinja::tags::tags;
-use crate::jinja::{Namespace, Renderer, SearchOrders, is_template};
+use crate::jinja::{Namespace, Renderer, is_template};
 use crate::manifest::{Macro, Manifest, Node};
 use crate::project::config::Layers;
 use crate::project::{Entry, Location, Project, Properties, TestEntry};
@@ -50,27 +50,8 @@ impl Workspace {
         })
     }
 
-    /// A manifest alone. It does not hold the `dispatch` setting, so where it records that another
-    /// package won a dispatch, that package is searched first.
     pub fn of_manifest(manifest: &'static Manifest) -> Self {
-        let mut packages = manifest.nodes.iter().map(|node| node.package_name);
-        let root =
-            Some(manifest.metadata.project_name).filter(|name| !name.is_empty()).or_else(|| packages.next());
-        let root = root.unwrap_or_default().to_string();
-        let mut orders = SearchOrders::default();
-        for test in manifest.macros.iter().filter(|found| found.name.starts_with("test_")) {
-            let called = test.depends_on.get("macros").items().into_iter().map(|id| id.text());
-            let winners = called.filter(|id| id.ends_with(&format!("__{}", test.name)));
-            for winner in winners.filter_map(|id| Some(id.split('.').nth(1)?.to_owned())) {
-                if winner != root && winner != test.package_name.0 && !manifest.is_internal(&winner) {
-                    orders.insert(
-                        test.package_name.to_string(),
-                        vec![winner, root.clone(), test.package_name.to_string()],
-                    );
-                }
-            }
-        }
-        Self::new(Namespace::new(manifest, root, orders), serde_json::Value::Null)
+        Self::new(Namespace::of_manifest(manifest), serde_json::Value::Null)
     }
 
     fn new(namespace: Namespace, vars: serde_json::Value) -> Self {
@@ -129,15 +110,17 @@ impl Workspace {
 
     pub fn file_location(&self, node: &Node) -> Location {
         let Some(project) = self.project else {
-            return Location::unread(
-                node.properties_path().map_or(node.path(), |(_, path)| path).into_owned(),
-            );
+            return Location::unread(node.properties_path().map_or(node.path.0, |(_, path)| path).to_owned());
         };
         project.file_of(node).unwrap_or(project.root.project_file).at(0..0)
     }
 
     /// Can Jinja give this config another value under another target or variable?
-    pub fn varies(&self, node: &Node, layers: &Layers, key: &str) -> bool {
+    pub fn varies(&self, node: &Node, key: &str) -> bool {
+        self.varies_in(&self.layers(node), node, key)
+    }
+
+    pub fn varies_in(&self, layers: &Layers, node: &Node, key: &str) -> bool {
         let in_yaml = layers
             .get(key)
             .is_some_and(|(value, _)| value.items().iter().any(|item| is_template(item.text())));

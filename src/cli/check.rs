@@ -39,7 +39,7 @@ pub fn run(Arguments { format, state, input }: Arguments) -> Result<Outcome> {
     // First, so that `--parse` cannot overwrite the old manifest.
     let mut state = state.map(|path| State::read(&path, input)).transpose()?;
     let analysis = input.analyse(OwnOutput::Counts)?;
-    let checked = Checked::new(analysis, fix::findings(analysis)?, |finding| {
+    let checked = Checked::new(analysis, fix::findings(analysis), |finding| {
         state.as_mut().is_some_and(|state| state.take(finding, analysis))
     });
     let summary = report::paragraphs(&checked.summary());

@@ -2,7 +2,7 @@
 
 use super::Judge;
 use crate::generated::{Hook, line};
-use crate::jinja::tags::{Tag, Token, tags};
+use crate::jinja::tags::{Kind, Tag, Token, tags};
 use crate::keys::Key;
 use crate::manifest::{Node, Phase};
 use crate::workspace::Workspace;
@@ -39,7 +39,7 @@ pub enum Guard {
 /// A guard before the write where there is a batch to check, and a check after it unless the guard is exact.
 pub fn needed(workspace: &Workspace, node: &Node) -> &'static [Phase] {
     let layers = workspace.layers(node);
-    let varies = |key| workspace.varies(node, &layers, key);
+    let varies = |key| workspace.varies_in(&layers, node, key);
     let has = |keys: &[&'static str]| keys.iter().any(|key| node.config(key).is_true() || varies(key));
     let materialized = node.config("materialized").text();
     let is_exact = match (&*materialized, &*node.config("incremental_strategy").text()) {
@@ -75,18 +75,20 @@ fn assess_hook(judge: &Judge, key: &Key, phase: Phase) -> Guard {
     let hooks: Vec<_> =
         node.hooks(phase).iter().map(|sql| Hook::parse(sql).filter(|hook| hook.phase == phase)).collect();
     let is_active = |hook: &Option<Hook>| hook.as_ref().is_some_and(|hook| hook.applies_to(node));
-    let Some(position) = hooks
-        .iter()
-        .rposition(|hook| is_active(hook) && hook.as_ref().is_some_and(|hook| hook.checks(&key.columns)))
-    else {
+    let checks_key =
+        |hook: &Option<Hook>| is_active(hook) && hook.as_ref().is_some_and(|hook| hook.checks(&key.columns));
+    let Some(position) = hooks.iter().rposition(checks_key) else {
         return if hooks.iter().any(is_active) { Guard::OtherColumns(phase) } else { Guard::Missing(phase) };
     };
     let code = node.raw_code.text();
-    let is_last = |own: &Tag| {
-        tags(&code[own.span.end..])
-            .all(|tag| !tag.body.contains("pre_hook") && !tag.body.contains("pre-hook"))
+    let is_last = |own: &Tag| !tags(&code[own.span.end..]).any(|tag| mentions_pre_hook(&tag));
+    // The root project's hook on a package's node runs last, whatever that node's own code does.
+    let is_from_root = || {
+        let written = workspace.layers(node).hooks(phase);
+        written.iter().any(|written| written.layer.outranks_code && checks_key(&Hook::parse(written.sql)))
     };
     let in_code = tags(&code).filter(|tag| tag.calls("config") && tag.body.contains(name)).last();
+    let in_code = in_code.filter(|_| !is_from_root());
     if !workspace.namespace.bare(name, &node.package_name).is_some_and(|found| judge.trust.trusts(found)) {
         Guard::Untrusted
     } else if in_code.as_ref().is_some_and(|tag| line::hooks_in(tag).is_none() && is_conditional(tag)) {
@@ -98,6 +100,12 @@ fn assess_hook(judge: &Judge, key: &Key, phase: Phase) -> Guard {
     } else {
         Guard::InPlace
     }
+}
+
+/// Such a tag may add one under another target.
+pub fn mentions_pre_hook(tag: &Tag) -> bool {
+    matches!(tag.kind, Kind::Expression | Kind::Statement)
+        && [Phase::Pre.underscored(), Phase::Pre.hyphenated()].iter().any(|word| tag.body.contains(word))
 }
 
 fn is_conditional(tag: &Tag) -> bool {

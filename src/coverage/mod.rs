@@ -27,8 +27,9 @@ pub struct Protection {
     /// The tests that bear on the key.
     pub tests: Vec<KeyTest>,
     pub guard: Guard,
-    /// The fewer columns that the default materialization sends are tested too, now or after `apply`.
-    pub is_narrowed_key_tested: [bool; 2],
+    /// The fewer columns that the default materialization sends are tested too.
+    pub is_narrowed_key_tested: bool,
+    pub is_narrowed_key_tested_after_apply: bool,
 }
 
 pub struct KeyTest {
@@ -64,12 +65,18 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
             bears.then_some(KeyTest { test, verdict, after_apply, is_ours: reading.is_ours })
         });
         let narrowed = key.narrowed.clone().map(|columns| Key { columns, ..key.clone() });
-        let is_narrowed_key_tested = [0, 1].map(|when| {
+        let [is_narrowed_key_tested, is_narrowed_key_tested_after_apply] = [0, 1].map(|when| {
             narrowed
                 .as_ref()
                 .is_some_and(|key| readings().any(|(_, r)| r.verdicts(key)[when] == Verdict::Safe))
         });
-        Protection { tests: judged.collect(), guard: guard::assess(judge, &key), is_narrowed_key_tested, key }
+        Protection {
+            tests: judged.collect(),
+            guard: guard::assess(judge, &key),
+            is_narrowed_key_tested,
+            is_narrowed_key_tested_after_apply,
+            key,
+        }
     };
     keys.into_par_iter().zip(tests).map(protection).collect()
 }

@@ -4,7 +4,7 @@ use super::trust::stamp_of;
 use crate::generated::{FOLDER, macros};
 use crate::jinja::tags::tags;
 use crate::jinja::{PREFIXES, parameters};
-use crate::manifest::{Macro, clean_path};
+use crate::manifest::Macro;
 use crate::workspace::Workspace;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -62,11 +62,10 @@ impl Override {
         let (namespace, name) = (workspace.namespace, format!("test_{}", self.test));
         let root = namespace.root.as_str();
         let is_generated = |found: &Macro| {
-            let is_deleted = workspace
-                .project
-                .is_some_and(|project| project.file(root, &clean_path(&found.original_file_path)).is_none());
+            let is_deleted =
+                workspace.project.is_some_and(|project| project.file(root, found.path.0).is_none());
             stamp_of(workspace, found).is_some()
-                || (is_deleted && found.original_file_path.contains(FOLDER))
+                || (is_deleted && found.path.contains(FOLDER))
                 || macros::definition(&found.name)
                     .is_some_and(|ours| ours == found.macro_sql.text() && workspace.project.is_none())
         };

@@ -2,7 +2,6 @@
 
 use sqlparser::ast::{BinaryOperator, Expr, Value as Literal};
 
-use crate::keys::column_names;
 use crate::manifest::Node;
 use crate::text::{all_within, same_name, same_names};
 
@@ -91,8 +90,8 @@ impl Relation {
 
     /// Is it known to have no columns but those that it declares?
     pub fn declares_all(&self) -> bool {
-        let has_contract = |table: &&Node| table.config("contract").get("enforced").is_true();
-        !(self.columns.is_empty() && self.wildcards.is_empty()) && self.wildcards.iter().all(has_contract)
+        !(self.columns.is_empty() && self.wildcards.is_empty())
+            && self.wildcards.iter().all(|table| table.has_contract())
     }
 
     pub fn value(&self, name: &str) -> Value {
@@ -200,7 +199,7 @@ impl Relation {
 }
 
 fn declares(table: &Node, column: &str) -> bool {
-    column_names(table).iter().any(|name| same_name(name, column))
+    table.column_list().iter().any(|(name, _)| same_name(name, column))
 }
 
 pub fn number(expression: &Expr) -> Option<f64> {

@@ -44,11 +44,13 @@ fn varies(workspace: &Workspace, test: &'static Node) -> bool {
     // What a singular test's own `config()` sets, only the root project's word on a package can loosen.
     let code = test.raw_code.text();
     let is_outranked = |key| layers.get(key).is_some_and(|(_, layer)| layer.outranks_code);
-    CONFIGS.iter().any(|&key| match setting(&code, key) {
-        _ if test.is_generic_test() || is_outranked(key) => workspace.varies(test, &layers, key),
-        _ if key == "where" => false,
-        Setting::Unset => workspace.varies(test, &layers, key),
-        setting => setting == Setting::Computed,
+    CONFIGS.iter().any(|&key| {
+        let is_own = !test.is_generic_test() && !is_outranked(key);
+        match if is_own { setting(&code, key) } else { Setting::Unset } {
+            _ if is_own && key == "where" => false,
+            Setting::Unset => workspace.varies_in(&layers, test, key),
+            setting => setting == Setting::Computed,
+        }
     })
 }
 

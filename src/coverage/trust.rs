@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::generated::{PREFIX, Stamp, macros, same_code};
-use crate::manifest::{Macro, clean_path};
+use crate::manifest::Macro;
 use crate::workspace::Workspace;
 
 pub struct Trust {
@@ -51,6 +51,6 @@ fn is_ours(workspace: &Workspace, found: &Macro) -> bool {
 }
 
 pub fn stamp_of(workspace: &Workspace, found: &Macro) -> Option<Stamp<'static>> {
-    let file = workspace.project?.file(&found.package_name, &clean_path(&found.original_file_path))?;
+    let file = workspace.project?.file(&found.package_name, found.path.0)?;
     Stamp::read(file.text)
 }

@@ -58,12 +58,6 @@ fn holds_key(values: &[Value], key: &Key) -> bool {
     key.columns.iter().all(|column| values.iter().any(|value| is_it(value, column)))
 }
 
-/// A table name, with the parts that it leaves out taken from the key's table.
-fn in_full<'a>(name: &'a [String], key: &Key) -> Vec<&'a str> {
-    let implied = key.node.relation().into_iter().take(3usize.saturating_sub(name.len()));
-    implied.chain(name.iter().map(String::as_str)).collect()
-}
-
 /// Rows that agree on a key agree on any part of it, and a key with a NULL promises nothing.
 fn proves(proof: &Proof, key: &Key) -> bool {
     match (proof, &key.parent) {
@@ -74,8 +68,8 @@ fn proves(proof: &Proof, key: &Key) -> bool {
             let is_parent = match parent {
                 Table::Node(node) => wanted.node == Some(*node),
                 Table::Named(name) => {
-                    let (found, expected) = (in_full(name, key), in_full(&wanted.name, key));
-                    wanted.node.is_none() && found.iter().zip(expected).all(|(a, b)| same_name(a, b))
+                    let mut parts = key.node.in_full(name).zip(key.node.in_full(&wanted.name));
+                    wanted.node.is_none() && parts.all(|(a, b)| same_name(a, b))
                 }
             };
             let is_paired = |(own, theirs): (&String, &String)| {

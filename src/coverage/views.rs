@@ -55,9 +55,7 @@ impl<'a> Views<'a> {
     pub fn relation(&self, node: &'static Node, depth: usize) -> Relation {
         let workspace = self.workspace;
         // A model that is a view here and a keyed table in production is judged as the table.
-        let is_keyed_elsewhere = || {
-            has_rely_letters(node.json.0) && workspace.varies(node, &workspace.layers(node), "materialized")
-        };
+        let is_keyed_elsewhere = || has_rely_letters(node.json.0) && workspace.varies(node, "materialized");
         if !node.is_see_through() || depth > VIEW_DEPTH || is_keyed_elsewhere() {
             return Relation::of_table(node);
         }
@@ -66,7 +64,7 @@ impl<'a> Views<'a> {
 
     fn view(&self, node: &'static Node, depth: usize) -> Relation {
         let workspace = self.workspace;
-        let varies = |key| workspace.varies(node, &workspace.layers(node), key);
+        let varies = |key| workspace.varies(node, key);
         let rendered = workspace.renderer.template(&node.raw_code.text(), node, &Assumptions::new());
         let mut relation = self.query(node, rendered, depth).map(|query| query.result).unwrap_or_else(|_| {
             // Where the SQL cannot be read, assume that columns keep their names.

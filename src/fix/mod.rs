@@ -85,7 +85,7 @@ impl Plan {
     }
 
     /// The findings, with those that this plan cannot clear handed to a person.
-    pub fn mark(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+    fn mark(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         for finding in findings.iter_mut().filter(|finding| finding.rule == Rule::UnguardedWrite) {
             if let Some(reason) = self.obstacles.get(finding.node) {
                 finding.leave_to_person(reason);
@@ -103,20 +103,20 @@ impl Plan {
 }
 
 /// The rules' findings. One counts as fixable only if `apply` can really make its edit.
-pub fn findings(analysis: &Analysis) -> Result<Vec<Finding>> {
+pub fn findings(analysis: &Analysis) -> Vec<Finding> {
     let mut findings = rules::findings(analysis);
     let needs_apply = |finding: &Finding| finding.is_error() && finding.remedy != Remedy::Person;
     if analysis.workspace.project.is_none() || !findings.iter().any(needs_apply) {
-        return Ok(findings);
+        return findings;
     }
     match Plan::new(analysis) {
-        Ok(plan) => Ok(plan.mark(findings)),
+        Ok(plan) => plan.mark(findings),
         Err(refusal) => {
             let reason = refusal.to_string().replace('\n', ". ");
             for finding in findings.iter_mut().filter(|finding| needs_apply(finding)) {
                 finding.leave_to_person(&reason);
             }
-            Ok(findings)
+            findings
         }
     }
 }

@@ -6,16 +6,14 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail};
 use rayon::prelude::*;
 use tempfile::{Builder, TempPath};
 
 use super::Change;
 use crate::generated::FOLDER;
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+use crate::interrupt;
 
 /// Dropping it removes its temporary files.
 struct Staged<'a> {
@@ -25,8 +23,7 @@ struct Staged<'a> {
 }
 
 pub fn write(changes: &[Change]) -> Result<()> {
-    // A signal from here on only sets the flag, so the process ends in one state or the other.
-    _ = ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed));
+    interrupt::defer();
     let mut created = Vec::new();
     let result = create_folders(changes, &mut created)
         .and_then(|()| changes.par_iter().map(stage).collect())
@@ -59,7 +56,7 @@ fn create_folders(changes: &[Change], created: &mut Vec<PathBuf>) -> Result<()> 
 }
 
 fn stage(change: &Change) -> Result<Staged<'_>> {
-    ensure!(!INTERRUPTED.load(Ordering::Relaxed), "interrupted");
+    interrupt::check()?;
     let Change { path, shown, old, new } = change;
     let metadata =
         old.map(|_| fs::metadata(path)).transpose().with_context(|| format!("cannot read {shown}"))?;
@@ -100,9 +97,7 @@ fn keep_owner(file: &fs::File, metadata: &fs::Metadata) {
 fn keep_owner(_: &fs::File, _: &fs::Metadata) {}
 
 fn swap(mut staged: Vec<Staged>) -> Result<()> {
-    if INTERRUPTED.load(Ordering::Relaxed) {
-        return Err(unchanged(anyhow!("interrupted")));
-    }
+    interrupt::check().map_err(unchanged)?;
     for done in 0..staged.len() {
         let Change { path, shown, .. } = staged[done].change;
         let swapped = match staged[done].new.take() {

@@ -10,7 +10,7 @@ use super::comments::without_comments;
 use super::{Change, DELETED, OwnOutput};
 use crate::generated::{FOLDER, Stamp, line};
 use crate::jinja::tags;
-use crate::manifest::{Macro, Manifest, Node, clean_path};
+use crate::manifest::{Macro, Manifest, Node};
 use crate::project::{File, Package, Project, Role, join};
 use crate::text::{self, normalized};
 
@@ -27,24 +27,19 @@ pub fn changes(manifest: &'static Manifest, project: &Project, own_output: OwnOu
 }
 
 fn package_changes(manifest: &'static Manifest, package: &Package, own_output: OwnOutput) -> Vec<Change> {
-    let mut parsed = FxHashMap::<Cow<str>, Parsed>::default();
+    let mut parsed = FxHashMap::<&str, Parsed>::default();
     let mut on_run = Vec::new();
-    for node in manifest
-        .nodes
-        .iter()
-        .chain(&manifest.disabled)
-        .filter(|node| node.package_name == package.name.as_str())
-    {
+    for node in manifest.all_nodes().filter(|node| node.package_name == package.name.as_str()) {
         match node.resource_type.0 {
             "operation" => on_run.push(node),
             "model" | "seed" | "snapshot" | "test" if !node.is_generic_test() => {
-                parsed.entry(node.path()).or_default().nodes.push(node)
+                parsed.entry(node.path.0).or_default().nodes.push(node)
             }
             _ => {}
         }
     }
-    for found in manifest.macros.iter().filter(|found| found.package_name == package.name.as_str()) {
-        parsed.entry(clean_path(found.original_file_path.0)).or_default().macros.push(found);
+    for &found in manifest.macros.iter().filter(|found| found.package_name == package.name.as_str()) {
+        parsed.entry(found.path.0).or_default().macros.push(found);
     }
     let ignores_own = own_output == OwnOutput::Ignored;
     let macro_paths = package.paths("macro-paths", "macros").unwrap_or_default();
@@ -60,7 +55,7 @@ fn package_changes(manifest: &'static Manifest, package: &Package, own_output: O
             .then(|| (file.shown.clone(), what.to_owned()))
     };
     let mut changes: Vec<_> = package.files.par_iter().filter_map(|(_, file)| compare(file)).collect();
-    for name in parsed.keys().filter(|name| !package.files.contains_key(&***name)) {
+    for name in parsed.keys().filter(|name| !package.files.contains_key(*name)) {
         if !(ignores_own && name.contains(FOLDER)) {
             changes.push((join(&package.shown, name), DELETED.to_owned()));
         }

@@ -1,15 +1,16 @@
 //! Compares a node's configs and hooks in the YAML with those in the manifest.
 
+use std::borrow::Cow;
+
 use super::OwnOutput;
 use super::properties::{Comparison, Same, require};
 use crate::generated::{Hook, line};
 use crate::jinja::config_call::{Setting, setting};
 use crate::manifest::{Node, Phase};
-use crate::project::Entry;
-use crate::project::File;
 use crate::project::compare::{same_text, same_value};
 use crate::project::config::{self, Layers};
 use crate::project::yaml::Yaml;
+use crate::project::{Entry, File};
 use crate::text::normalized;
 
 impl Comparison<'_> {
@@ -56,7 +57,7 @@ impl Comparison<'_> {
             // dbt makes a Python model a table as if its code said so.
             return key == "materialized" || (code.contains(key) && code.contains("config"));
         }
-        let code = line::removed(&code);
+        let code = if key.ends_with("hook") { line::removed(&code) } else { Cow::Borrowed(&*code) };
         let sets = |code: &str| {
             setting(code, key) != Setting::Unset || (key == "sql_header" && code.contains("set_sql_header"))
         };

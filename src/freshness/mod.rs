@@ -10,7 +10,7 @@ mod watched;
 
 use anyhow::{Result, bail};
 
-use crate::keys::Keys;
+use crate::keys::{Keys, Wordings};
 use crate::text::count;
 use crate::workspace::Workspace;
 use properties::Comparison;
@@ -37,11 +37,14 @@ pub fn check_code(workspace: &Workspace, own_output: OwnOutput) -> Result<()> {
 }
 
 /// YAML has no checksum, so what it says of the nodes that matter is compared with what dbt made of it.
-pub fn check_properties(workspace: &mut Workspace, keys: &Keys, own_output: OwnOutput) -> Result<()> {
+pub fn check_properties(
+    workspace: &mut Workspace,
+    keys: &Keys,
+    wordings: &Wordings,
+    own_output: OwnOutput,
+) -> Result<()> {
     let Some(project) = workspace.project else { return Ok(()) };
-    let mut watched = Watched::load(workspace, keys)?;
-    let declaring = Comparison::new(workspace, project, own_output).declaring(&watched);
-    watched.add(workspace, &declaring)?;
+    let watched = Watched::load(workspace, keys, wordings)?;
     let changed = Comparison::new(workspace, project, own_output).changes(&watched);
     refuse([changed, new_entries::changes(workspace)].concat())
 }

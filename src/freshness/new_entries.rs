@@ -30,7 +30,7 @@ pub fn changes(workspace: &Workspace) -> Vec<Change> {
         return Vec::new();
     }
     let mut by_name = FxHashMap::<_, Vec<_>>::default();
-    for node in manifest.nodes.iter().chain(&manifest.disabled).filter(|node| node.is_relation()) {
+    for node in manifest.all_nodes().filter(|node| node.is_relation()) {
         by_name.entry(node.name.0).or_default().push(node);
     }
     let is_new = |entry: &&Entry| {

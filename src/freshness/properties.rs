@@ -8,21 +8,22 @@ use super::watched::Watched;
 use super::{Change, DELETED, OwnOutput};
 use crate::coverage::{guard, strictness};
 use crate::generated::PREFIX;
+use crate::keys::column_names;
 use crate::keys::constraint::Constraint;
 use crate::keys::settings::{self, META_KEY, written_meta};
-use crate::keys::{HookScanner, column_names};
 use crate::manifest::{Node, Phase};
 use crate::project::compare::{same_text, same_value};
 use crate::project::yaml::Yaml;
 use crate::project::{Entry, File, Project, join};
-use crate::text::has_rely_letters;
 use crate::workspace::Workspace;
+
+/// They decide whether a table gets its constraints, and whether a hook or test that spells out a name means it.
+const TABLE_CONFIGS: [&str; 3] = ["persist_constraints", "alias", "schema"];
 
 pub struct Comparison<'a> {
     pub workspace: &'a Workspace,
     pub project: &'a Project,
     pub own_output: OwnOutput,
-    scanner: HookScanner<'a>,
     /// Disabled tests, by the id of the model that they are on.
     pub disabled_tests: FxHashMap<&'static str, Vec<&'static Node>>,
 }
@@ -37,24 +38,11 @@ pub fn require(is_same: bool, file: &'static File, subject: &str) -> Same {
 impl<'a> Comparison<'a> {
     pub fn new(workspace: &'a Workspace, project: &'a Project, own_output: OwnOutput) -> Self {
         let mut disabled_tests = FxHashMap::<_, Vec<_>>::default();
-        for test in workspace.manifest.disabled.iter().filter(|node| node.is_generic_test()) {
+        for &test in workspace.manifest.disabled.iter().filter(|node| node.is_generic_test()) {
             let subject = workspace.subject(test).map_or("", |subject| subject.id.0);
             disabled_tests.entry(subject).or_default().push(test);
         }
-        Self { workspace, project, own_output, scanner: HookScanner::new(workspace), disabled_tests }
-    }
-
-    /// The unwatched nodes, disabled ones included, to which the YAML now gives what could be a key.
-    pub fn declaring(&self, watched: &Watched) -> Vec<&'static Node> {
-        let (workspace, manifest) = (self.workspace, self.workspace.manifest);
-        let is_project_wide = self.project.all_packages().any(|package| {
-            package.project_file.text.contains("hook") || has_rely_letters(package.project_file.text)
-        });
-        let nodes = manifest.nodes.par_iter().chain(&manifest.disabled);
-        nodes
-            .filter(|node| node.is_relation() && !watched.relations.contains_key(node.id.0))
-            .filter(|node| (is_project_wide || workspace.entry(node).is_some()) && self.may_declare(node))
-            .collect()
+        Self { workspace, project, own_output, disabled_tests }
     }
 
     pub fn changes(&self, watched: &Watched) -> Vec<Change> {
@@ -81,7 +69,7 @@ impl<'a> Comparison<'a> {
     fn change(&self, node: &Node, (file, subject): (&File, String)) -> Change {
         let what = format!("`{}` has other {subject} than in the manifest", node.label());
         let described = node.properties_path().and_then(|(package, path)| {
-            Some(join(&self.project.package(package)?.shown, &path)).filter(|path| *path != file.shown)
+            Some(join(&self.project.package(package)?.shown, path)).filter(|path| *path != file.shown)
         });
         match described {
             Some(path) if self.described_in(node).is_none() => (path, DELETED.to_owned()),
@@ -91,18 +79,9 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Does the YAML now give the node something that could be a key?
-    fn may_declare(&self, node: &Node) -> bool {
-        let (workspace, layers) = (self.workspace, self.workspace.layers(node));
-        let mut hooks = Phase::BOTH.into_iter().flat_map(|phase| layers.hooks(phase));
-        Constraint::written(workspace, node).iter().any(|(constraint, _)| constraint.may_rely())
-            || written_meta(workspace, node, META_KEY).is_some()
-            || hooks.any(|hook| self.scanner.may_add_key(hook.sql, node))
-    }
-
     /// The file that described the node when it was parsed.
     pub fn described_in(&self, node: &Node) -> Option<&'static File> {
-        node.properties_path().and_then(|(package, path)| self.project.file(package, &path))
+        node.properties_path().and_then(|(package, path)| self.project.file(package, path))
     }
 
     fn node(&self, node: &'static Node) -> Same {
@@ -125,8 +104,8 @@ impl<'a> Comparison<'a> {
         let (layers, mut keys) = (workspace.layers(node), vec!["enabled"]);
         match node.resource_type.0 {
             "source" => {}
-            "model" => keys.extend(guard::configs().chain(["persist_constraints"])),
-            _ => keys.push("persist_constraints"),
+            "model" => keys.extend(guard::configs().chain(TABLE_CONFIGS)),
+            _ => keys.extend(TABLE_CONFIGS),
         }
         self.configs(node, &layers, &keys)?;
         if !node.is_source() {
@@ -145,7 +124,7 @@ impl<'a> Comparison<'a> {
         let is_item = |version: &str, item: &Yaml| std::ptr::eq(entry.for_version(version).version, item);
         let is_parsed = |item: &Yaml| {
             let id = format!("model.{}.{}.v{}", node.package_name, node.name, item.get("v").text());
-            let mut all = manifest.disabled.iter().chain(&manifest.nodes);
+            let mut all = manifest.all_nodes();
             manifest.node(&id).is_some()
                 || all.any(|other| other.name == node.name && is_item(&other.version, item))
         };

@@ -1,11 +1,15 @@
 //! The nodes whose YAML can change a verdict.
 
 use anyhow::Result;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::coverage::exposing;
-use crate::keys::Keys;
-use crate::manifest::Node;
+use crate::keys::constraint::Constraint;
+use crate::keys::settings::{META_KEY, written_meta};
+use crate::keys::{Keys, Wordings};
+use crate::manifest::{Node, Phase};
+use crate::project::Project;
 use crate::text::has_rely_letters;
 use crate::workspace::Workspace;
 
@@ -21,7 +25,7 @@ pub struct Watched {
 
 impl Watched {
     /// Finds them, and has their YAML parsed.
-    pub fn load(workspace: &mut Workspace, keys: &Keys) -> Result<Self> {
+    pub fn load(workspace: &mut Workspace, keys: &Keys, wordings: &Wordings) -> Result<Self> {
         let manifest = workspace.manifest;
         let exposed = keys.keys.iter().flat_map(|key| exposing(manifest, key.node));
         let mut relations: FxHashMap<_, _> =
@@ -31,7 +35,8 @@ impl Watched {
         let singular_tests: Vec<_> = of_kind(|child| child.is_test() && !child.is_generic_test()).collect();
         let readers: Vec<_> = of_kind(|child| child.resource_type == "model").collect();
 
-        let candidates: Vec<_> = manifest.disabled.iter().filter(|node| !node.is_generic_test()).collect();
+        let candidates: Vec<_> =
+            manifest.disabled.iter().copied().filter(|node| !node.is_generic_test()).collect();
         let names: FxHashSet<_> =
             relations.values().filter(|_| !candidates.is_empty()).map(|node| node.name.0).collect();
         let matters = |node: &&&Node| {
@@ -42,7 +47,7 @@ impl Watched {
 
         // dbt's `relationships` never covers a key, nor is it blind.
         let from_elsewhere = of_kind(|child| {
-            child.depends_on.nodes.len() > 1
+            child.parents.len() > 1
                 && child.is_generic_test()
                 && child.test_metadata.get("name").text() != "relationships"
         });
@@ -52,22 +57,37 @@ impl Watched {
         let described = relations.values().chain(&singular_tests).chain(&disabled);
         workspace.properties.include(described.copied(), "")?;
         workspace.properties.include(readers.iter().copied(), "materialized")?;
-        Ok(Self {
-            relations,
-            singular_tests,
-            readers,
-            disabled: disabled.iter().map(|node| node.id.0).collect(),
-        })
-    }
+        let disabled = disabled.iter().map(|node| node.id.0).collect();
+        let mut watched = Self { relations, singular_tests, readers, disabled };
 
-    pub fn add(&mut self, workspace: &mut Workspace, nodes: &[&'static Node]) -> Result<()> {
-        for &node in nodes {
+        let declaring = watched.newly_declaring(workspace, wordings);
+        for &node in &declaring {
             if node.is_enabled() {
-                self.relations.insert(node.id.0, node);
+                watched.relations.insert(node.id.0, node);
             } else {
-                self.disabled.insert(node.id.0);
+                watched.disabled.insert(node.id.0);
             }
         }
-        workspace.properties.include(nodes.iter().copied(), "")
+        workspace.properties.include(declaring.into_iter(), "")?;
+        Ok(watched)
+    }
+
+    /// The other nodes, disabled ones included, to which the YAML now gives what could be a key.
+    fn newly_declaring(&self, workspace: &Workspace, wordings: &Wordings) -> Vec<&'static Node> {
+        let is_project_wide = workspace.project.into_iter().flat_map(Project::all_packages).any(|package| {
+            package.project_file.text.contains("hook") || has_rely_letters(package.project_file.text)
+        });
+        let may_declare = |node: &Node| {
+            let layers = workspace.layers(node);
+            let mut hooks = Phase::BOTH.into_iter().flat_map(|phase| layers.hooks(phase));
+            Constraint::written(workspace, node).iter().any(|(constraint, _)| constraint.may_rely())
+                || written_meta(workspace, node, META_KEY).is_some()
+                || hooks.any(|hook| wordings.may_add_key(hook.sql, node))
+        };
+        let nodes = workspace.manifest.nodes.par_iter().chain(&workspace.manifest.disabled).copied();
+        nodes
+            .filter(|node| node.is_relation() && !self.relations.contains_key(node.id.0))
+            .filter(|node| (is_project_wide || workspace.entry(node).is_some()) && may_declare(node))
+            .collect()
     }
 }

@@ -131,23 +131,24 @@ impl Bound {
 
     fn function(&self, name: &str, state: &mut State, arguments: &[Value]) -> Result<Value, Error> {
         let Self(_, run) = self;
-        let first = text(arguments, 0, "name").unwrap_or_default();
+        let first = || text(arguments, 0, "name").unwrap_or_default();
         Ok(match name {
             "ref" | "source" => Thing::Relation(self.referenced(name, arguments)?).value(run),
             "var" | "env_var" => {
+                let first = first();
                 let set = run.renderer.var(&first, &run.node.package_name).filter(|_| name == "var");
                 let default = set.map(|value| Serde(value).into()).or(argument(arguments, 1, "default"));
                 run.input(format!("{name}:{first}"), default.unwrap_or(UNKNOWN.into()))
             }
             "is_incremental" | "should_store_failures" => run.input(name.to_owned(), false.into()),
             "__branch" => {
-                run.input(format!("{BRANCH}{first}"), arguments.get(1).cloned().unwrap_or_default())
+                run.input(format!("{BRANCH}{}", first()), arguments.get(1).cloned().unwrap_or_default())
             }
             "return" => {
                 run.trace().returned = Some(arguments.first().cloned().unwrap_or_default());
                 return Err(failure("`return` outside a macro"));
             }
-            "render" => run.render(&first)?.into(),
+            "render" => run.render(&first())?.into(),
             "get_where_subquery" => match run.renderer.namespace.replacement(name, &run.node.package_name) {
                 Some(own) => run.call(own, arguments)?,
                 None => arguments.first().cloned().unwrap_or_default(),
@@ -207,7 +208,9 @@ impl Object for Bound {
                 Thing::Macro(run.renderer.namespace.qualified(package, name)?).value(run)
             }
             (Thing::Model, part @ ("database" | "schema")) => self.place(part, run.node),
-            (Thing::Model, name) => json(Some(run.node.json.get(name)).filter(|field| !field.0.is_empty())?),
+            (Thing::Model, name) if !run.node.is_generic_test() => {
+                json(Some(run.node.json.get(name)).filter(|field| !field.0.is_empty())?)
+            }
             (Thing::Relation(node), "database" | "catalog") => self.place("database", node),
             (Thing::Relation(node), "schema") => self.place("schema", node),
             (Thing::Relation(node), "identifier" | "name" | "table") => node.relation()[2].into(),
@@ -261,7 +264,7 @@ impl Object for Bound {
             (Thing::Adapter, "execute") => self.send(text(arguments, 0, "sql").unwrap_or_default()),
             (Thing::Config, "get" | "require") => or_default(run.node.config(&first)),
             (Thing::Config, "meta_get" | "meta_require") => or_default(run.node.meta(&first)),
-            (Thing::Model, "get") => or_default(run.node.json.get(&first)),
+            (Thing::Model, "get") if !run.node.is_generic_test() => or_default(run.node.json.get(&first)),
             (Thing::Target, "get") => self.get_value(&first.into()).unwrap_or_default(),
             (Thing::Relation(node), "render") => sql::quoted_name(&node.relation()).into(),
             (Thing::Package(name), "warn") if name == "exceptions" => "".into(),

@@ -30,11 +30,10 @@ pub fn unquote(literal: &str) -> Option<String> {
     value(&parse_expr(literal).ok()?).as_str().map(str::to_owned)
 }
 
-/// A call of a plain name. An argument that is no literal is null, except that a call stands as
-/// `{"call": name, "positional": [..], "named": {..}}`.
-#[derive(Debug, Default, serde::Deserialize)]
+/// A call of a plain name. An argument that is no literal is null, except that a call
+/// is a value that [`Call::from_value`] reads.
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Call {
-    #[serde(rename = "call")]
     pub name: String,
     pub positional: Vec<Value>,
     pub named: Map<String, Value>,
@@ -44,7 +43,21 @@ impl Call {
     pub fn parse(expression: &str) -> Option<Self> {
         // The parser limits nesting, but a long chain of operators nests without it.
         const LONGEST: usize = 1 << 16;
-        Self::from_value(value(&parse_expr(Some(expression).filter(|e| e.len() < LONGEST)?).ok()?))
+        Self::of(&parse_expr(Some(expression).filter(|e| e.len() < LONGEST)?).ok()?)
+    }
+
+    fn of(expression: &Expr) -> Option<Self> {
+        let Expr::Call(parsed) = expression else { return None };
+        let Expr::Var(name) = &parsed.expr else { return None };
+        let mut call = Self { name: name.id.to_owned(), ..Self::default() };
+        for argument in &parsed.args {
+            match argument {
+                CallArg::Pos(argument) => call.positional.push(value(argument)),
+                CallArg::Kwarg(key, argument) => _ = call.named.insert((*key).to_owned(), value(argument)),
+                _ => return None,
+            }
+        }
+        Some(call)
     }
 
     pub fn from_value(value: Value) -> Option<Self> {
@@ -56,18 +69,6 @@ fn value(expression: &Expr) -> Value {
     match expression {
         Expr::Const(constant) => serde_json::to_value(&constant.value).unwrap_or_default(),
         Expr::List(list) => list.items.iter().map(value).collect(),
-        Expr::Call(call) => {
-            let Expr::Var(name) = &call.expr else { return Value::Null };
-            let (mut positional, mut named) = (Vec::new(), Map::new());
-            for argument in &call.args {
-                match argument {
-                    CallArg::Pos(argument) => positional.push(value(argument)),
-                    CallArg::Kwarg(key, argument) => _ = named.insert((*key).to_owned(), value(argument)),
-                    _ => return Value::Null,
-                }
-            }
-            serde_json::json!({"call": name.id, "positional": positional, "named": named})
-        }
-        _ => Value::Null,
+        other => serde_json::to_value(Call::of(other)).unwrap_or_default(),
     }
 }

@@ -26,10 +26,29 @@ pub struct Namespace {
 impl Namespace {
     pub fn new(manifest: &'static Manifest, root: String, search_orders: SearchOrders) -> Self {
         let mut packages = FxHashMap::<_, FxHashMap<_, _>>::default();
-        for found in &manifest.macros {
+        for &found in &manifest.macros {
             packages.entry(found.package_name.0).or_default().insert(found.name.0, found);
         }
         Self { manifest, root, search_orders, packages, callees: Memo::default() }
+    }
+
+    /// A manifest does not hold the `dispatch` setting, so where it records that another package won a
+    /// dispatch, that package is searched first.
+    pub fn of_manifest(manifest: &'static Manifest) -> Self {
+        let named = Some(manifest.metadata.project_name).filter(|name| !name.is_empty());
+        let root = named.or(manifest.nodes.first().map(|node| node.package_name)).unwrap_or_default().0;
+        let mut orders = SearchOrders::default();
+        for test in manifest.macros.iter().filter(|found| found.name.starts_with("test_")) {
+            let (owner, suffix) = (test.package_name.0, format!("__{}", test.name));
+            let called = test.depends_on.get("macros").items().into_iter().map(|id| id.text());
+            for id in called.filter(|id| id.ends_with(&suffix)) {
+                let winner = id.split('.').nth(1).unwrap_or(root);
+                if winner != root && winner != owner && !manifest.is_internal(winner) {
+                    orders.insert(owner.to_owned(), [winner, root, owner].map(str::to_owned).into());
+                }
+            }
+        }
+        Self::new(manifest, root.to_owned(), orders)
     }
 
     pub fn has_package(&self, package: &str) -> bool {
@@ -90,7 +109,7 @@ impl Namespace {
 
     /// The names of the project's and packages' macros that may call `function`, however indirectly.
     pub fn callers_of(&self, function: &'static str) -> Vec<&'static str> {
-        let mut others: Vec<_> = self.manifest.macros.iter().collect();
+        let mut others = self.manifest.macros.clone();
         others.retain(|found| {
             !self.manifest.is_internal(&found.package_name) && !found.name.starts_with("test_")
         });

@@ -15,6 +15,9 @@ use crate::workspace::Workspace;
 type Inert = (String, &'static str);
 
 pub fn find(workspace: &Workspace, node: &'static Node, found: &mut Keys) {
+    if !node.is_relation() {
+        return;
+    }
     let written = Constraint::written(workspace, node);
     for parsed in Constraint::parsed(node) {
         let sources = written.iter().filter(|(written, _)| written.became(&parsed));
@@ -103,14 +106,14 @@ impl Declared<'_> {
             _ => "",
         };
         let mut keys = ddl::definitions(&format!("{prefix}{}", parsed.expression));
-        if let Some(template) = self.template.filter(|_| keys.is_empty()) {
-            keys = ddl::definitions(&template.at_worst());
+        let branches =
+            self.template.map(|template| ddl::definitions(&template.at_worst())).unwrap_or_default();
+        if keys.is_empty() {
+            keys.clone_from(&branches);
         }
         let is_for_all = parsed.rely_flag || !parsed.says_rely();
         keys.iter_mut().for_each(|key| key.rely |= is_for_all);
         // Another branch of the Jinja may name other columns.
-        let branches =
-            self.template.map(|template| ddl::definitions(&template.at_worst())).unwrap_or_default();
         for key in branches.into_iter().filter(|key| key.rely && !key.columns.is_empty()) {
             if !keys.iter().any(|known| known.rely && same_names(&known.columns, &key.columns)) {
                 keys.push(key);
@@ -128,10 +131,9 @@ impl Declared<'_> {
 
     fn never_sent(&self) -> Option<Inert> {
         let Self { workspace, node, parsed, .. } = *self;
-        let varies = |key| workspace.varies(node, &workspace.layers(node), key);
+        let varies = |key| workspace.varies(node, key);
         let (label, materialized) = (node.label(), node.config("materialized").text());
-        let needs_flag = parsed.is_legacy
-            || (node.resource_type == "snapshot" && !node.config("contract").get("enforced").is_true());
+        let needs_flag = parsed.is_legacy || (node.resource_type == "snapshot" && !node.has_contract());
         if node.is_source() || node.resource_type == "seed" {
             let reason = format!(
                 "dbt sends no constraints for a {}, so `{label}` does not get this key",

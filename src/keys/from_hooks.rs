@@ -1,39 +1,26 @@
 //! Keys that hooks and `on-run-start` or `on-run-end` add, under any target or variable.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use super::ddl::{self, Statement};
 use super::variants::Variants;
-use super::wording::{Wording, Wordings};
+use super::wording::Wordings;
 use super::{Doubt, Key, Keys, Kind, Origin, Parent};
-use crate::generated::Hook;
 use crate::jinja::tags::tags;
 use crate::jinja::{Assumptions, BRANCH, UNKNOWN, is_template};
 use crate::manifest::{Node, Phase};
 use crate::project::Location;
 use crate::project::compare::same_text;
-use crate::text::{has_rely_letters, same_name};
+use crate::text::same_name;
 use crate::workspace::Workspace;
 
 pub struct HookScanner<'a> {
-    workspace: &'a Workspace,
-    wordings: Wordings,
+    pub workspace: &'a Workspace,
+    pub wordings: &'a Wordings,
 }
 
-impl<'a> HookScanner<'a> {
-    pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, wordings: Wordings::default() }
-    }
-
-    pub fn may_add_key(&self, hook: &str, node: &Node) -> bool {
-        Hook::parse(hook).is_none() && {
-            let wording = self.wording(hook, node);
-            wording.has_key_ddl() || (wording.reads_node && has_rely_letters(node.config("meta").0))
-        }
-    }
-
-    pub(super) fn find(&self, node: &'static Node, found: &mut Keys) {
+impl HookScanner<'_> {
+    pub fn find(&self, node: &'static Node, found: &mut Keys) {
         let mut hooks = match node.resource_type.0 {
             "operation" => vec![node.raw_code.text()],
             _ if node.is_relation() => Phase::BOTH.iter().flat_map(|phase| node.hooks(*phase)).collect(),
@@ -45,7 +32,7 @@ impl<'a> HookScanner<'a> {
                 hooks.push(hook);
             }
         }
-        for hook in hooks.iter().filter(|hook| self.may_add_key(hook, node)) {
+        for hook in hooks.iter().filter(|hook| self.wordings.may_add_key(hook, node)) {
             self.scan(hook, node, found);
         }
     }
@@ -68,7 +55,7 @@ impl<'a> HookScanner<'a> {
             return Vec::new();
         }
         let code = node.raw_code.text();
-        let wording = self.wording(&code, node);
+        let wording = self.wordings.of(&code, node);
         if !wording.has_key_ddl() {
             return Vec::new();
         }
@@ -146,7 +133,7 @@ impl<'a> HookScanner<'a> {
 
     /// The statements with RELY that the hook can send, and why there may be others.
     fn statements(&self, hook: &str, node: &'static Node) -> (Vec<Statement>, Option<String>) {
-        let wording = self.wording(hook, node);
+        let wording = self.wordings.of(hook, node);
         let variants = Variants::of(hook, node, &wording, self.workspace.renderer);
         let (mut statements, mut doubt) = (Vec::new(), None);
         for (assumptions, rendered) in &variants.renderings {
@@ -181,10 +168,6 @@ impl<'a> HookScanner<'a> {
             let mut names = names.chain([&statement.table]).flatten().map(|name| name.to_lowercase());
             names.any(|name| if is_real { name == guess } else { name.contains(&guess) })
         })
-    }
-
-    fn wording(&self, hook: &str, node: &Node) -> Arc<Wording> {
-        self.wordings.of(hook, node.package_name.0, self.workspace.renderer)
     }
 
     fn location(&self, hook: &str, node: &Node) -> Location {

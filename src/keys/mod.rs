@@ -13,12 +13,13 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-pub use from_hooks::HookScanner;
+pub use wording::Wordings;
 
 use crate::manifest::Node;
 use crate::project::Location;
 use crate::text::{self, same_name};
 use crate::workspace::Workspace;
+use from_hooks::HookScanner;
 use settings::Suppression;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,17 +119,15 @@ impl std::fmt::Display for Key {
 }
 
 impl Keys {
-    pub fn find(workspace: &Workspace) -> Result<Self> {
-        let scanner = HookScanner::new(workspace);
-        let of_node = |node: &'static Node| {
+    pub fn find(workspace: &Workspace, wordings: &Wordings) -> Result<Self> {
+        let scanner = HookScanner { workspace, wordings };
+        let of_node = |&node: &&'static Node| {
             let mut found = Self::default();
             if !node.is_test() && node.is_enabled() {
-                if node.is_relation()
-                    && (text::has_rely_letters(node.json.0) || workspace.entry(node).is_some())
-                {
+                if text::has_rely_letters(node.json.0) || workspace.entry(node).is_some() {
                     from_constraints::find(workspace, node, &mut found);
+                    settings::read(workspace, node, &mut found)?;
                 }
-                settings::read(workspace, node, &mut found)?;
                 scanner.find(node, &mut found);
             }
             Ok(found)

@@ -44,6 +44,12 @@ pub struct Suppression {
     pub reason: String,
 }
 
+impl Suppression {
+    pub fn order(&self) -> (&'static str, Rule) {
+        (self.node.id.0, self.rule)
+    }
+}
+
 /// A `meta` value as the YAML has it now.
 pub fn written_meta(workspace: &Workspace, node: &Node, key: &str) -> Option<(&'static Yaml, &'static File)> {
     let entry = workspace.entry(node);

@@ -4,37 +4,59 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::ddl;
+use super::settings::META_KEY;
+use crate::generated::Hook;
 use crate::jinja::Renderer;
 use crate::jinja::tags::{self, Token, tags};
+use crate::manifest::Node;
 use crate::memo::Memo;
 use crate::sql;
+use crate::text::has_rely_letters;
 
-/// Covers the hook, the macros that it can reach and the project variables that they read.
-#[derive(Default)]
+/// Covers the hook, the macros that it can reach, and the project variables and `meta` that they may read.
+#[derive(Clone, Default)]
 pub struct Wording {
     has_ddl_verb: bool,
     has_key_word: bool,
     has_key_phrase: bool,
     pub says_rely: bool,
     /// It may take its statement from the node's `meta` or config.
-    pub reads_node: bool,
+    reads_node: bool,
     /// The strings that its conditions compare with.
     pub compared: BTreeSet<String>,
 }
 
 /// Both by package, since one hook or macro often serves a whole project.
-#[derive(Default)]
 pub struct Wordings {
+    renderer: &'static Renderer,
     hooks: Memo<(&'static str, String), Arc<Wording>>,
     macros: Memo<(&'static str, &'static str), Arc<Wording>>,
 }
 
 impl Wordings {
-    pub fn of(&self, hook: &str, package: &'static str, renderer: &Renderer) -> Arc<Wording> {
+    pub fn new(renderer: &'static Renderer) -> Self {
+        Self { renderer, hooks: Memo::default(), macros: Memo::default() }
+    }
+
+    pub fn may_add_key(&self, hook: &str, node: &Node) -> bool {
+        Hook::parse(hook).is_none() && self.of(hook, node).has_key_ddl()
+    }
+
+    pub fn of(&self, hook: &str, node: &Node) -> Arc<Wording> {
+        let mut wording = self.in_package(hook, node.package_name.0);
+        if wording.reads_node && has_rely_letters(node.config("meta").0) {
+            for (_, value) in node.config("meta").fields().0.iter().filter(|(key, _)| *key != META_KEY) {
+                Arc::make_mut(&mut wording).read_strings(&value.value());
+            }
+        }
+        wording
+    }
+
+    fn in_package(&self, hook: &str, package: &'static str) -> Arc<Wording> {
         self.hooks.get((package, hook.to_owned()), || {
-            let mut wording = Wording::of(hook, package, renderer);
-            for found in renderer.namespace.reachable(hook, package) {
-                let own = || Arc::new(Wording::of(&found.macro_sql.text(), package, renderer));
+            let mut wording = Wording::of(hook, package, self.renderer);
+            for found in self.renderer.namespace.reachable(hook, package) {
+                let own = || Arc::new(Wording::of(&found.macro_sql.text(), package, self.renderer));
                 wording.add(&self.macros.get((package, found.id.0), own));
             }
             Arc::new(wording)

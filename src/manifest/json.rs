@@ -8,7 +8,9 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// A short string. Null reads as empty, and a number as its digits.
+use crate::text::keep;
+
+/// A short string, already decoded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Text(pub &'static str);
 
@@ -17,6 +19,15 @@ impl Deref for Text {
 
     fn deref(&self) -> &str {
         self.0
+    }
+}
+
+impl From<Cow<'static, str>> for Text {
+    fn from(text: Cow<'static, str>) -> Self {
+        match text {
+            Cow::Borrowed(text) => Self(text),
+            Cow::Owned(text) => Self(keep(&text)),
+        }
     }
 }
 
@@ -34,7 +45,7 @@ impl fmt::Display for Text {
 
 impl<'de: 'static> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Self::default())
+        deserializer.deserialize_str(Self::default())
     }
 }
 
@@ -50,23 +61,7 @@ impl<'de: 'static> Visitor<'de> for Text {
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Self, E> {
-        Ok(Self(text.to_owned().leak()))
-    }
-
-    fn visit_unit<E>(self) -> Result<Self, E> {
-        Ok(Self::default())
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Self, E> {
-        Ok(Self(number.to_string().leak()))
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Self, E> {
-        Ok(Self(number.to_string().leak()))
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Self, E> {
-        Ok(Self(format!("{number:?}").leak()))
+        Ok(Self(keep(text)))
     }
 }
 
@@ -76,12 +71,15 @@ pub struct Json(pub &'static str);
 
 impl<'de: 'static> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let raw = <&RawValue>::deserialize(deserializer)?.get();
-        Ok(Self(if raw == "null" { "" } else { raw }))
+        Ok(Self::new(<&RawValue>::deserialize(deserializer)?.get()))
     }
 }
 
 impl Json {
+    pub(super) fn new(text: &'static str) -> Self {
+        Self(if text == "null" { "" } else { text })
+    }
+
     pub fn is_empty(self) -> bool {
         matches!(self.0, "" | "[]" | "{}" | "\"\"")
     }
@@ -100,6 +98,10 @@ impl Json {
             Some(rest) if !rest.contains('\\') => Cow::Borrowed(&rest[..rest.len() - 1]),
             Some(_) => Cow::Owned(serde_json::from_str(self.0).unwrap_or_default()),
         }
+    }
+
+    pub(super) fn short_text(self) -> Text {
+        self.text().into()
     }
 
     pub fn value(self) -> Value {
@@ -164,9 +166,4 @@ impl<'de: 'static> Visitor<'de> for Fields {
         }
         Ok(self)
     }
-}
-
-/// Reads null as the type's default.
-pub fn nullable<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(from: D) -> Result<T, D::Error> {
-    Ok(Option::deserialize(from)?.unwrap_or_default())
 }

@@ -1,18 +1,17 @@
 //! dbt's `manifest.json` as borrowed types. Knows nothing of RELY.
-//!
-//! The text is read once and kept until the process ends, so all that borrows from it is `'static`.
 
 mod json;
 mod node;
 mod read;
 
+use std::fs::File;
 use std::hash::Hash;
+use std::io::{Cursor, Read, Seek};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, ensure};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
 
 pub use json::{Fields, Json, Text};
 pub use node::{Macro, Node, Phase, clean_path};
@@ -23,21 +22,22 @@ const SIZE_LIMIT: u64 = 2 << 30;
 /// The schema of dbt 1.5, the first with constraints.
 const OLDEST_SCHEMA: u32 = 9;
 
+type Index<K> = FxHashMap<K, Vec<&'static Node>>;
+
 #[derive(Default)]
 pub struct Manifest {
     pub metadata: Metadata,
     /// Sources included.
-    pub nodes: Vec<Node>,
-    pub disabled: Vec<Node>,
-    pub macros: Vec<Macro>,
-    by_id: FxHashMap<&'static str, usize>,
-    children: FxHashMap<&'static str, Vec<usize>>,
-    by_name: OnceLock<FxHashMap<&'static str, Vec<usize>>>,
-    by_table: OnceLock<FxHashMap<String, Vec<usize>>>,
+    pub nodes: Vec<&'static Node>,
+    pub disabled: Vec<&'static Node>,
+    pub macros: Vec<&'static Macro>,
+    by_id: OnceLock<FxHashMap<&'static str, &'static Node>>,
+    children: OnceLock<Index<&'static str>>,
+    by_name: OnceLock<Index<&'static str>>,
+    by_table: OnceLock<Index<String>>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'static"))]
+#[derive(Default)]
 pub struct Metadata {
     pub dbt_schema_version: Text,
     pub dbt_version: Text,
@@ -45,62 +45,88 @@ pub struct Metadata {
     pub project_name: Text,
 }
 
+impl Metadata {
+    fn new(json: Json) -> Self {
+        let [dbt_schema_version, dbt_version, adapter_type, project_name] =
+            ["dbt_schema_version", "dbt_version", "adapter_type", "project_name"]
+                .map(|key| json.get(key).short_text());
+        Self { dbt_schema_version, dbt_version, adapter_type, project_name }
+    }
+}
+
 impl Manifest {
     pub fn read(path: &Path) -> Result<&'static Self> {
         let shown = path.display();
-        if !path.exists() {
-            bail!("there is no manifest at {shown}\nRun `dbt parse`, or pass --parse or --manifest.");
-        }
-        let text = text::read(path, SIZE_LIMIT)?;
-        Self::parse(text).map_err(|cause| {
+        ensure!(
+            path.exists(),
+            "there is no manifest at {shown}\nRun `dbt parse`, or pass --parse or --manifest."
+        );
+        let unreadable = || format!("cannot read {shown}");
+        let file = File::open(path).with_context(unreadable)?;
+        let state = || file.metadata().map(|now| (now.len(), now.modified().ok())).with_context(unreadable);
+        let before = state()?;
+        ensure!(before.0 <= SIZE_LIMIT, "{shown} is over the size limit of {} MiB", SIZE_LIMIT >> 20);
+        let manifest = if path.is_file() {
+            let manifest = Self::parse(&file);
+            ensure!(
+                state()? == before,
+                "{shown} is being rewritten\nRun the command again when dbt has finished."
+            );
+            manifest
+        } else {
+            // A pipe cannot be read out of order.
+            let mut bytes = Vec::new();
+            (&file).take(SIZE_LIMIT).read_to_end(&mut bytes).with_context(unreadable)?;
+            Self::parse(Cursor::new(bytes))
+        };
+        manifest.map_err(|cause| {
             anyhow!("{shown} is not a usable dbt manifest: {cause}\nRun `dbt parse` to write a new one, or pass --parse.")
         })
     }
 
-    pub fn parse(text: &'static str) -> Result<&'static Self> {
-        let mut manifest = read::manifest(text::without_bom(text))?;
+    pub fn parse(input: impl Read + Seek + Send) -> Result<&'static Self> {
+        let manifest = read::manifest(input)?;
         let schema = manifest.metadata.dbt_schema_version.split_once("/manifest/v");
         let schema = schema.and_then(|(_, file)| file.trim_end_matches(".json").parse::<u32>().ok());
-        if schema.context("its metadata names no manifest schema")? < OLDEST_SCHEMA {
-            bail!(
-                "it is from dbt {}, and 1.5 is the oldest that is supported",
-                manifest.metadata.dbt_version
-            );
-        }
-        manifest.by_id = manifest.nodes.iter().enumerate().map(|(index, node)| (node.id.0, index)).collect();
-        for (index, node) in manifest.nodes.iter().enumerate() {
-            for parent in &node.depends_on.nodes {
-                let children = manifest.children.entry(parent.0).or_default();
-                if children.last() != Some(&index) {
-                    children.push(index);
-                }
-            }
-        }
+        ensure!(
+            schema.context("its metadata names no manifest schema")? >= OLDEST_SCHEMA,
+            "it is from dbt {}, and 1.5 is the oldest that is supported",
+            manifest.metadata.dbt_version
+        );
         Ok(Box::leak(Box::new(manifest)))
     }
 
-    pub fn node(&self, id: &str) -> Option<&Node> {
-        self.by_id.get(id).map(|&index| &self.nodes[index])
+    /// The enabled and the disabled nodes.
+    pub fn all_nodes(&self) -> impl Iterator<Item = &'static Node> {
+        self.nodes.iter().chain(&self.disabled).copied()
     }
 
-    pub fn parents<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = &'a Node> {
-        node.depends_on.nodes.iter().filter_map(|id| self.node(id))
+    pub fn node(&self, id: &str) -> Option<&'static Node> {
+        self.by_id.get_or_init(|| self.nodes.iter().map(|&node| (node.id.0, node)).collect()).get(id).copied()
+    }
+
+    pub fn parents(&self, node: &Node) -> impl Iterator<Item = &'static Node> {
+        node.parents.iter().filter_map(|id| self.node(id))
     }
 
     /// The nodes that depend on `node`, tests included.
-    pub fn children<'a>(&'a self, node: &Node) -> impl Iterator<Item = &'a Node> + use<'a> {
-        self.children.get(node.id.0).into_iter().flatten().map(|&index| &self.nodes[index])
+    pub fn children<'a>(&'a self, node: &Node) -> impl Iterator<Item = &'static Node> + use<'a> {
+        let children = self.children.get_or_init(|| {
+            index(self.nodes.iter().flat_map(|&node| node.parents.iter().map(move |parent| (parent.0, node))))
+        });
+        children.get(node.id.0).into_iter().flatten().copied()
     }
 
     /// The node behind a table name of one to three parts. `near` supplies the parts left out.
-    pub fn table(&self, name: &[String], near: &Node) -> Option<&Node> {
+    pub fn table(&self, name: &[String], near: &Node) -> Option<&'static Node> {
         let by_table =
             self.by_table.get_or_init(|| self.relations_by(|node| node.relation()[2].to_lowercase()));
-        let implied = near.relation().into_iter().take(3usize.checked_sub(name.len())?);
-        let full: Vec<&str> = implied.chain(name.iter().map(String::as_str)).collect();
-        let candidates = by_table.get(&name.last()?.to_lowercase())?.iter().map(|&index| &self.nodes[index]);
+        let candidates = by_table.get(&name.last()?.to_lowercase())?.iter().copied();
         candidates
-            .filter(|node| node.relation().iter().zip(&full).all(|(a, b)| text::same_name(a, b)))
+            .filter(|node| {
+                name.len() <= 3
+                    && node.relation().iter().zip(near.in_full(name)).all(|(a, b)| text::same_name(a, b))
+            })
             .min_by_key(|node| node.is_source())
     }
 
@@ -111,7 +137,7 @@ impl Manifest {
         names: &[&str],
         version: Option<&str>,
         from: &Node,
-    ) -> Option<&Node> {
+    ) -> Option<&'static Node> {
         let matches = |node: &&Node| {
             let named = match (function, names) {
                 ("source", [source, table]) => node.source_name == *source && node.name == *table,
@@ -126,24 +152,15 @@ impl Manifest {
             };
             named && node.is_relation() && (node.version.is_empty() || node.version == &*wanted(node))
         };
-        let mut parents = from.depends_on.nodes.iter().filter_map(|id| self.node(id));
-        parents.find(matches).or_else(|| {
+        self.parents(from).find(matches).or_else(|| {
             let named =
                 self.by_name.get_or_init(|| self.relations_by(|node| node.name.0)).get(names.last()?)?;
-            named
-                .iter()
-                .map(|&index| &self.nodes[index])
-                .filter(matches)
-                .min_by_key(|node| node.package_name != from.package_name)
+            named.iter().copied().filter(matches).min_by_key(|node| node.package_name != from.package_name)
         })
     }
 
-    fn relations_by<K: Hash + Eq>(&self, key: impl Fn(&Node) -> K) -> FxHashMap<K, Vec<usize>> {
-        let mut indexes = FxHashMap::<_, Vec<_>>::default();
-        for (index, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.is_relation()) {
-            indexes.entry(key(node)).or_default().push(index);
-        }
-        indexes
+    fn relations_by<K: Hash + Eq>(&self, key: impl Fn(&Node) -> K) -> Index<K> {
+        index(self.nodes.iter().filter(|node| node.is_relation()).map(|&node| (key(node), node)))
     }
 
     /// Is this one of the packages that come with dbt and its adapter?
@@ -151,4 +168,16 @@ impl Manifest {
         matches!(package, "dbt" | "dbt_databricks" | "dbt_spark" | "dbt_postgres")
             || package.strip_prefix("dbt_") == Some(self.metadata.adapter_type.0)
     }
+}
+
+fn index<K: Hash + Eq>(entries: impl Iterator<Item = (K, &'static Node)>) -> Index<K> {
+    let mut index = Index::default();
+    for (key, node) in entries {
+        let nodes: &mut Vec<_> = index.entry(key).or_default();
+        // A node lists a parent once for each `ref`.
+        if nodes.last() != Some(&node) {
+            nodes.push(node);
+        }
+    }
+    index
 }

@@ -5,21 +5,21 @@ use std::sync::OnceLock;
 
 use serde::Deserialize;
 
-use super::json::{Fields, Json, Text, nullable};
+use super::json::{Fields, Json, Text};
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'static"))]
+#[derive(Debug, Default)]
 pub struct Node {
-    #[serde(skip)]
     pub id: Text,
-    /// The whole node, for the fields that few nodes are asked for.
-    #[serde(skip)]
+    /// The whole node, for the fields that few nodes are asked for. Empty for a generic test.
     pub json: Json,
     pub name: Text,
     pub resource_type: Text,
     pub package_name: Text,
-    pub original_file_path: Text,
+    /// The node's file, relative to its package.
+    pub path: Text,
+    /// The YAML file that patched it, and that file's package if the manifest names one.
     pub patch_path: Text,
+    patch_package: Text,
     pub database: Text,
     pub schema: Text,
     alias: Text,
@@ -36,19 +36,16 @@ pub struct Node {
     pub unrendered_config: Json,
     pub test_metadata: Json,
     pub attached_node: Text,
-    #[serde(deserialize_with = "nullable")]
-    pub depends_on: DependsOn,
-    #[serde(skip)]
+    /// The ids of the nodes that it depends on.
+    pub parents: Vec<Text>,
     config_fields: OnceLock<Fields>,
-    #[serde(skip)]
     column_fields: OnceLock<Fields>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'static"))]
-pub struct DependsOn {
-    #[serde(deserialize_with = "nullable")]
-    pub nodes: Vec<Text>,
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'static"))]
+struct DependsOn {
+    nodes: Option<Vec<Text>>,
 }
 
 impl PartialEq for Node {
@@ -83,6 +80,47 @@ impl Phase {
 }
 
 impl Node {
+    pub(super) fn new(id: Text, json: Json) -> Self {
+        Self { id, json, ..Self::default() }
+    }
+
+    /// Takes one field of the node's JSON. Its value is asked for only if it is used.
+    pub(super) fn set(&mut self, key: &str, value: impl FnOnce() -> Json) -> serde_json::Result<()> {
+        match key {
+            "name" => self.name = value().short_text(),
+            "resource_type" => self.resource_type = value().short_text(),
+            "package_name" => self.package_name = value().short_text(),
+            "original_file_path" => self.path = path(value().short_text().0),
+            "patch_path" => {
+                let written = value().short_text().0;
+                let (package, file) = written.split_once("://").unwrap_or(("", written));
+                (self.patch_package, self.patch_path) = (Text(package), path(file));
+            }
+            "database" => self.database = value().short_text(),
+            "schema" => self.schema = value().short_text(),
+            "alias" => self.alias = value().short_text(),
+            "identifier" => self.identifier = value().short_text(),
+            "source_name" => self.source_name = value().short_text(),
+            "version" => self.version = value().short_text(),
+            "language" => self.language = value().short_text(),
+            "attached_node" => self.attached_node = value().short_text(),
+            "fqn" => self.fqn = value(),
+            "raw_code" => self.raw_code = value(),
+            "columns" => self.columns = value(),
+            "constraints" => self.constraints = value(),
+            "meta" => self.meta = value(),
+            "config" => self.config = value(),
+            "unrendered_config" => self.unrendered_config = value(),
+            "test_metadata" => self.test_metadata = value(),
+            "depends_on" => {
+                let depends_on: DependsOn = serde_json::from_str(value().or(Json("{}")).0)?;
+                self.parents = depends_on.nodes.unwrap_or_default();
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     pub fn config(&self, key: &str) -> Json {
         let fields = || {
             let mut fields = self.config.fields();
@@ -105,6 +143,10 @@ impl Node {
     pub fn is_enabled(&self) -> bool {
         !self.config.after_keys("enabled").any(|value| value.starts_with("false"))
             || self.config("enabled").0 != "false"
+    }
+
+    pub fn has_contract(&self) -> bool {
+        self.config("contract").get("enforced").is_true()
     }
 
     pub fn is_test(&self) -> bool {
@@ -135,6 +177,12 @@ impl Node {
         [self.database.0, self.schema.0, table.unwrap_or(self.name).0]
     }
 
+    /// A table name with the parts that it leaves out taken from this node.
+    pub fn in_full<'a>(&self, name: &'a [String]) -> impl Iterator<Item = &'a str> + use<'a> {
+        let implied = self.relation().into_iter().take(3usize.saturating_sub(name.len()));
+        implied.chain(name.iter().map(String::as_str))
+    }
+
     /// The name that dbt's selectors use.
     pub fn label(&self) -> String {
         match (self.source_name.0, self.version.0) {
@@ -144,17 +192,14 @@ impl Node {
         }
     }
 
-    /// The node's file, relative to its package.
-    pub fn path(&self) -> Cow<'static, str> {
-        clean_path(self.original_file_path.0)
-    }
-
     /// The package and the path of the YAML file that describes the node.
-    pub fn properties_path(&self) -> Option<(&'static str, Cow<'static, str>)> {
-        let own_file = self.is_source().then_some(self.original_file_path.0);
-        let path = own_file.or(Some(self.patch_path.0).filter(|path| !path.is_empty()))?;
-        let (package, path) = path.split_once("://").unwrap_or((self.package_name.0, path));
-        Some((package, clean_path(path)))
+    pub fn properties_path(&self) -> Option<(&'static str, &'static str)> {
+        match (self.patch_package.0, self.patch_path.0) {
+            _ if self.is_source() => Some((self.package_name.0, self.path.0)),
+            (_, "") => None,
+            ("", path) => Some((self.package_name.0, path)),
+            named => Some(named),
+        }
     }
 
     /// The unrendered SQL of the node's hooks, in the order in which they run.
@@ -167,26 +212,42 @@ impl Node {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'static"))]
+#[derive(Debug, Default)]
 pub struct Macro {
-    #[serde(skip)]
     pub id: Text,
     pub name: Text,
     pub package_name: Text,
-    pub original_file_path: Text,
+    /// The macro's file, relative to its package.
+    pub path: Text,
     pub macro_sql: Json,
     pub depends_on: Json,
 }
 
+impl Macro {
+    /// Like [`Node::set`].
+    pub(super) fn set(&mut self, key: &str, value: impl FnOnce() -> Json) {
+        match key {
+            "name" => self.name = value().short_text(),
+            "package_name" => self.package_name = value().short_text(),
+            "original_file_path" => self.path = path(value().short_text().0),
+            "macro_sql" => self.macro_sql = value(),
+            "depends_on" => self.depends_on = value(),
+            _ => {}
+        }
+    }
+}
+
+fn path(written: &'static str) -> Text {
+    clean_path(written).into()
+}
+
 /// One spelling for a relative path, wherever the manifest was made: `./a\b/` is `a/b`.
 pub fn clean_path(path: &str) -> Cow<'_, str> {
-    let parts = || path.split(['/', '\\']);
-    if !path.contains('\\') && parts().all(|part| !matches!(part, "" | ".")) {
+    let is_plain = |part: &[u8]| !matches!(part, b"" | b".");
+    if !path.contains('\\') && path.as_bytes().split(|byte| *byte == b'/').all(is_plain) {
         return Cow::Borrowed(path);
     }
     let root = if path.starts_with('/') { "/" } else { "" };
-    Cow::Owned(
-        root.to_owned() + &parts().filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/"),
-    )
+    let parts: Vec<_> = path.split(['/', '\\']).filter(|part| is_plain(part.as_bytes())).collect();
+    Cow::Owned(root.to_owned() + &parts.join("/"))
 }

@@ -41,7 +41,14 @@ impl Entry {
             let written = item.get("v").text();
             written == version || written.parse::<f64>().is_ok_and(|number| version.parse() == Ok(number))
         };
-        Self { version: self.yaml.get("versions").items().iter().find(is_it).unwrap_or(&NULL), ..self }
+        Self {
+            version: if version.is_empty() { &NULL } else { self.yaml.get("versions") }
+                .items()
+                .iter()
+                .find(is_it)
+                .unwrap_or(&NULL),
+            ..self
+        }
     }
 
     pub fn at(&self, value: &Yaml) -> Location {

@@ -97,6 +97,6 @@ impl Project {
     }
 
     pub fn file_of(&self, node: &Node) -> Option<&'static File> {
-        self.file(&node.package_name, &node.path())
+        self.file(&node.package_name, &node.path)
     }
 }

@@ -75,10 +75,7 @@ impl Properties {
 
     /// The entry that dbt applies to the node, if it is among those parsed.
     pub fn entry(&self, node: &Node) -> Option<Entry> {
-        let patch = node.properties_path();
-        let is_patch = |entry: &Entry| {
-            patch.as_ref().is_some_and(|(p, name)| *p == entry.package && *name == entry.file.name)
-        };
+        let is_patch = |entry: &Entry| node.properties_path() == Some((entry.package, &entry.file.name));
         let fitting = self.by_name.get(node.name.0)?.iter().filter(|entry| entry.fits(node));
         let found = fitting
             .filter(|entry| is_patch(entry) || node.package_name == entry.package)

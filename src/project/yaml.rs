@@ -42,7 +42,8 @@ struct Open {
     start: usize,
     anchor: usize,
     style: StructureStyle,
-    children: Vec<Yaml>,
+    /// Where its children start among the values that have no parent yet.
+    first_child: usize,
     extent: Extent,
 }
 
@@ -60,7 +61,7 @@ impl Yaml {
         let offset = range.end - part.len();
         let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
         let mut anchors = FxHashMap::<usize, (&'static Yaml, Extent)>::default();
-        let (mut open, mut root, mut aliased) = (Vec::<Open>::new(), None, 0);
+        let (mut open, mut children, mut root, mut aliased) = (Vec::<Open>::new(), Vec::new(), None, 0);
         for event in Parser::new_from_str_with_options(part, options) {
             let (event, span) = event?;
             let span = span.byte_range().map_or(0..0, |span| span.start + offset..span.end + offset);
@@ -72,7 +73,7 @@ impl Yaml {
                         start: span.start,
                         anchor: anchor_id,
                         style,
-                        children: Vec::new(),
+                        first_child: children.len(),
                         extent,
                     });
                     continue;
@@ -80,7 +81,11 @@ impl Yaml {
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                     let Some(done) = open.pop() else { continue };
                     let (anchor, extent) = (done.anchor, done.extent);
-                    (done.close(matches!(event, Event::MappingEnd { .. }), span.end), anchor, extent)
+                    (
+                        done.close(&mut children, matches!(event, Event::MappingEnd { .. }), span.end),
+                        anchor,
+                        extent,
+                    )
                 }
                 Event::Scalar { value, style, anchor_id, .. } => {
                     let extent = Extent { values: 1 + value.len() / 64, depth: 0 };
@@ -116,7 +121,7 @@ impl Yaml {
                 Some(parent) => {
                     parent.extent.values += extent.values + 1;
                     parent.extent.depth = parent.extent.depth.max(extent.depth + 1);
-                    parent.children.push(value);
+                    children.push(value);
                 }
                 None if root.is_some() => bail!("it holds more than one document"),
                 None => root = Some(value),
@@ -165,8 +170,9 @@ impl Yaml {
 
     /// Of repeated keys the last wins, and a map's own keys win over merged ones.
     pub fn find(&self, key: &str) -> Option<&Yaml> {
-        let named =
-            |name: &str| self.pairs().iter().rev().find(|pair| pair.0.text() == name).map(|pair| &pair.1);
+        let is =
+            |key: &Yaml, name: &str| matches!(&key.resolved().kind, Kind::Scalar(text, _) if text == name);
+        let named = |name: &str| self.pairs().iter().rev().find(|pair| is(&pair.0, name)).map(|pair| &pair.1);
         named(key).or_else(|| named("<<")?.items().iter().find_map(|merged| merged.find(key)))
     }
 
@@ -212,19 +218,21 @@ fn boolean(text: &str) -> Option<bool> {
 }
 
 impl Open {
-    fn close(self, is_map: bool, bracket_end: usize) -> Yaml {
+    fn close(self, children: &mut Vec<Yaml>, is_map: bool, bracket_end: usize) -> Yaml {
+        let mut children = children.drain(self.first_child..);
         // A block has no closing bracket: it ends with its last value that takes up text.
-        let last = self.children.iter().rev().find(|child| !child.span.is_empty());
+        let last = children.as_slice().iter().rev().find(|child| !child.span.is_empty());
         let end = if self.style == StructureStyle::Flow {
             bracket_end
         } else {
             last.map_or(self.start, |c| c.span.end)
         };
         let kind = if is_map {
-            let mut children = self.children.into_iter();
-            Kind::Map(std::iter::from_fn(|| children.next().zip(children.next())).collect(), self.style)
+            let mut pairs = Vec::with_capacity(children.len() / 2);
+            pairs.extend(std::iter::from_fn(|| children.next().zip(children.next())));
+            Kind::Map(pairs, self.style)
         } else {
-            Kind::List(self.children, self.style)
+            Kind::List(children.collect(), self.style)
         };
         Yaml { kind, span: self.start..end }
     }

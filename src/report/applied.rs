@@ -2,7 +2,7 @@
 
 use crate::analysis::Analysis;
 use crate::fix::Plan;
-use crate::text::count;
+use crate::text::{count, first_few};
 
 /// How many nodes the summary names.
 const NAMED: usize = 100;
@@ -19,16 +19,7 @@ pub fn summary(analysis: &Analysis, plan: &Plan, errors_left: usize) -> String {
     }
     let modified: Vec<_> = plan.modified_nodes(analysis).iter().map(|node| node.label()).collect();
     if !modified.is_empty() {
-        let more = modified
-            .len()
-            .checked_sub(NAMED)
-            .filter(|more| *more > 0)
-            .map(|more| format!(" and {more} more"))
-            .unwrap_or_default();
-        paragraphs.push(format!(
-            "Now `state:modified`: {}{more}.",
-            modified[..modified.len().min(NAMED)].join(", ")
-        ));
+        paragraphs.push(format!("Now `state:modified`: {}.", first_few(&modified, NAMED)));
     }
     if plan.macros.iter().any(|name| name.starts_with("databricks__")) {
         paragraphs.push("The tests whose macro is overridden are `state:modified` too.".to_owned());

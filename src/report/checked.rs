@@ -41,7 +41,7 @@ impl Checked {
         Self {
             entries: findings.into_iter().map(entry).collect(),
             keys: analysis.protections.len(),
-            ignored: analysis.suppressions.values().map(Vec::len).sum(),
+            ignored: analysis.suppressions.len(),
             is_whole_project: analysis.selection.is_everything(),
         }
     }

@@ -53,9 +53,8 @@ pub fn keys(analysis: &Analysis) -> String {
             "guarded": (*guard != Guard::NotNeeded).then_some(*guard == Guard::InPlace),
         })
     };
-    let mut ignored: Vec<_> = analysis.suppressions.values().flatten().collect();
-    ignored.sort_by_key(|ignored| (ignored.node.id.0, ignored.rule));
-    let ignored = ignored
+    let ignored = analysis
+        .suppressions
         .iter()
         .map(|ignored| json!({"node": ignored.node.id.0, "rule": ignored.rule, "reason": ignored.reason}));
     document(

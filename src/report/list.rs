@@ -1,16 +1,13 @@
 //! `list` for a terminal: each key, where it is declared, and how it is protected.
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 
-use super::{Colour, printable};
+use super::{BAD, Colour, GOOD, printable};
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection, Verdict, guard};
 use crate::keys::Origin;
 use crate::manifest::Phase;
 use crate::text::count;
-
-const GOOD: Style = AnsiColor::Green.on_default();
-const BAD: Style = AnsiColor::Red.on_default();
 
 pub fn keys(analysis: &Analysis, colour: Colour) -> String {
     let row = |name: &str, style: Style, text: &str| {
@@ -47,9 +44,7 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
         }
         text.push('\n');
     }
-    let mut ignored: Vec<_> = analysis.suppressions.values().flatten().collect();
-    ignored.sort_by_key(|ignored| (ignored.node.id.0, ignored.rule));
-    for ignored in &ignored {
+    for ignored in &analysis.suppressions {
         text += &printable(&format!(
             "{} ignores {}: {}",
             ignored.node.label(),
@@ -58,7 +53,7 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
         ));
         text.push('\n');
     }
-    text += if ignored.is_empty() { "" } else { "\n" };
+    text += if analysis.suppressions.is_empty() { "" } else { "\n" };
     text += &match analysis.protections.len() {
         0 => "No RELY keys found.\n".to_owned(),
         keys => format!("{} on {}.\n", count(keys, "RELY key"), count(analysis.by_node().count(), "table")),

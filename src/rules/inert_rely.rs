@@ -15,7 +15,7 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
 
 pub(super) fn is_untested_narrowing(protection: &Protection) -> bool {
     protection.key.narrowed.as_ref().is_some_and(|kept| !kept.is_empty())
-        && !protection.is_narrowed_key_tested[0]
+        && !protection.is_narrowed_key_tested
 }
 
 /// The default materialization drops each key column that is not spelled exactly as under `columns`.

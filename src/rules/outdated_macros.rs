@@ -1,7 +1,6 @@
 use super::{Finding, Remedy, Rule, Severity};
 use crate::analysis::Analysis;
 use crate::generated::{FORMAT, Stamp, macros, same_code};
-use crate::manifest::clean_path;
 use crate::project::{File, Role};
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
@@ -23,12 +22,8 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
             }
             _ => ("was edited", "delete the file and run `dbt-rely-fix apply`", Remedy::Person),
         };
-        let defined = analysis
-            .workspace
-            .manifest
-            .macros
-            .iter()
-            .find(|found| clean_path(&found.original_file_path) == file.name);
+        let defined =
+            analysis.workspace.manifest.macros.iter().find(|found| found.path == file.name.as_str());
         Some(Finding {
             rule: Rule::OutdatedMacros,
             severity: Severity::Error,

@@ -15,7 +15,11 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
             let finding =
                 Finding::of_doubt(Rule::UnresolvedRely, Severity::Error, &inert_rely::narrowing(&found.key)?);
             Some(Finding {
-                remedy: if found.is_narrowed_key_tested[1] { Remedy::ApplyBeside } else { Remedy::Person },
+                remedy: if found.is_narrowed_key_tested_after_apply {
+                    Remedy::ApplyBeside
+                } else {
+                    Remedy::Person
+                },
                 ..finding
             })
         });

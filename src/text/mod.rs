@@ -1,6 +1,7 @@
 //! Small text operations that every stage needs.
 
 mod read;
+mod store;
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -9,6 +10,7 @@ use regex::Regex;
 use sha2::{Digest, Sha256};
 
 pub use read::read;
+pub use store::keep;
 
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
@@ -62,4 +64,12 @@ pub fn sha256(text: &str) -> String {
 /// `1 key`, `2 keys`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b and 3 more`.
+pub fn first_few(names: &[String], most: usize) -> String {
+    match names.len().saturating_sub(most) {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names[..most].join(", ")),
+    }
 }

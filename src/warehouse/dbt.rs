@@ -3,7 +3,6 @@
 use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{env, thread};
@@ -13,6 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::progress::Step;
+use crate::interrupt;
 use crate::manifest::Manifest;
 
 /// How long dbt gets to cancel its queries after a signal.
@@ -20,8 +20,6 @@ const GRACE: Duration = Duration::from_secs(10);
 /// These outrank the user's settings. Usage statistics would write a file beside the profile.
 const OWN_FLAGS: &str = "--no-partial-parse --write-json --no-send-anonymous-usage-stats --no-quiet \
                          --no-use-colors --log-format=json --log-level=info --log-level-file=none";
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 pub struct Dbt<'a> {
     /// The user's project.
@@ -63,9 +61,8 @@ impl Dbt<'_> {
         step: &Step,
         mut on_event: impl FnMut(&Value),
     ) -> Result<PathBuf> {
-        // From here on a signal only sets the flag, so that what was made can be removed.
-        _ = ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed));
-        ensure!(!INTERRUPTED.swap(false, Ordering::Relaxed), "interrupted");
+        interrupt::defer();
+        interrupt::check()?;
         let mut dbt = self.command(words, project);
         dbt.args(OWN_FLAGS.split(' ')).arg("--target-path").arg(output).arg("--log-path").arg(output);
         let mut child = spawn(dbt.stdout(Stdio::piped()))?;
@@ -77,7 +74,7 @@ impl Dbt<'_> {
             Ok(event) => on_event(&event),
             Err(_) => step.pass_on(line),
         })?;
-        ensure!(!INTERRUPTED.swap(false, Ordering::Relaxed), "interrupted");
+        interrupt::check()?;
         let path = output.join(artifact);
         let status = child.wait()?.code();
         if !path.exists() || !(status == Some(0) || status == Some(1) && words[0] == "run") {
@@ -126,9 +123,7 @@ fn follow(child: &mut Child, mut on_line: impl FnMut(&str)) -> Result<()> {
             Err(RecvTimeoutError::Disconnected) => break,
             Err(RecvTimeoutError::Timeout) => {}
         }
-        if INTERRUPTED.load(Ordering::Relaxed)
-            && interrupted_at.get_or_insert_with(Instant::now).elapsed() > GRACE
-        {
+        if interrupt::is_pending() && interrupted_at.get_or_insert_with(Instant::now).elapsed() > GRACE {
             child.kill()?;
             break;
         }

@@ -8,7 +8,6 @@ mod dbt;
 mod plan;
 mod progress;
 mod scratch;
-mod style;
 pub mod verify;
 
 pub use dbt::Dbt;

@@ -5,22 +5,23 @@
 #[path = "../../../tests/invariants/mod.rs"]
 mod invariants;
 
+use std::io::Cursor;
 use std::sync::LazyLock;
 
 use dbt_rely_fix::jinja::Assumptions;
-use dbt_rely_fix::keys::HookScanner;
+use dbt_rely_fix::keys::Wordings;
 use dbt_rely_fix::manifest::Manifest;
 use dbt_rely_fix::workspace::Workspace;
 
 static SAMPLE: LazyLock<Workspace> = LazyLock::new(|| {
     Workspace::of_manifest(
-        Manifest::parse(include_str!("../../../sample_project/target/manifest.json")).unwrap(),
+        Manifest::parse(Cursor::new(include_str!("../../../sample_project/target/manifest.json"))).unwrap(),
     )
 });
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let node = SAMPLE.manifest.node("model.shop.orders").unwrap();
     invariants::hook_text(text);
-    HookScanner::new(&SAMPLE).may_add_key(text, node);
+    Wordings::new(SAMPLE.renderer).may_add_key(text, node);
     invariants::constraint_text(&SAMPLE.renderer.template(text, node, &Assumptions::new()).text);
 });

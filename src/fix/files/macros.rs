@@ -10,7 +10,6 @@ use crate::analysis::Analysis;
 use crate::coverage::overrides::{self, Override};
 use crate::fix::Plan;
 use crate::generated::{PREFIX, Stamp, macros};
-use crate::manifest::clean_path;
 use crate::project::{File, Project, Role};
 use crate::text;
 
@@ -73,8 +72,7 @@ fn called(analysis: &Analysis, project: &Project, plan: &Plan) -> FxHashSet<Stri
         .flat_map(|package| package.files.values().copied().chain([package.project_file]));
     // These are not read from disk.
     let manifest = analysis.workspace.manifest;
-    let analyses =
-        manifest.nodes.iter().chain(&manifest.disabled).filter(|node| node.resource_type == "analysis");
+    let analyses = manifest.all_nodes().filter(|node| node.resource_type == "analysis");
     let texts: Vec<_> = (on_disk.filter(is_kept).map(|file| file.text))
         .chain(analyses.map(|node| node.raw_code.0))
         .chain(plan.changes.iter().filter_map(|change| change.new.as_deref()))
@@ -89,6 +87,6 @@ fn called(analysis: &Analysis, project: &Project, plan: &Plan) -> FxHashSet<Stri
 
 fn users_definition(analysis: &Analysis, project: &Project, name: &str) -> Option<&'static File> {
     let found = analysis.workspace.namespace.qualified(&project.root.name, name)?;
-    let file = *project.root.files.get(&*clean_path(&found.original_file_path))?;
+    let file = *project.root.files.get(found.path.0)?;
     Stamp::read(file.text).is_none().then_some(file)
 }

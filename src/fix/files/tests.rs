@@ -47,7 +47,7 @@ fn obsolete(analysis: &Analysis, files: &Files) -> Vec<&'static File> {
     let reference = |node: &Node| test::reference(node, &files.root.name);
     let relations = manifest.nodes.iter().filter(|node| node.is_relation() && node.is_enabled());
     let enabled: FxHashMap<_, _> = relations.map(|node| (reference(node), node)).collect();
-    let disabled: FxHashSet<_> = (manifest.disabled.iter().chain(&manifest.nodes))
+    let disabled: FxHashSet<_> = (manifest.all_nodes())
         .filter(|node| node.is_relation())
         .map(reference)
         .filter(|table| !enabled.contains_key(table))

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Wish;
 use crate::analysis::Analysis;
+use crate::coverage::guard;
 use crate::fix::target::Targets;
 use crate::fix::{Change, Plan, sql_line};
 use crate::generated::{Hook, line};
@@ -122,11 +123,9 @@ impl Editor<'_> {
             && wish.hooks.iter().all(|hook| parsed.contains(Hook::macro_name(hook.phase)) || is_in_yaml(hook))
     }
 
-    /// `check` doubts a guard that any mention of a pre-hook follows, so a mention counts too.
     fn may_add_hook(&self, tag: &Tag) -> bool {
         let configures = |token| matches!(token, Token::Name(name) if self.configuring.contains(name));
-        [Phase::Pre.underscored(), Phase::Pre.hyphenated()].iter().any(|word| tag.body.contains(word))
-            || (!self.configuring.is_empty() && tag.tokens().any(configures))
+        guard::mentions_pre_hook(tag) || (!self.configuring.is_empty() && tag.tokens().any(configures))
     }
 
     fn has_hook_from_vars(&self, node: &Node, phase: Phase) -> bool {

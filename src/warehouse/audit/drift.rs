@@ -79,8 +79,7 @@ fn drops_rely(adapter_version: &str) -> bool {
 
 fn cause(key: &Key, live: &[LiveKey], dropping_adapter: Option<&str>) -> String {
     let node = key.node;
-    let is_sent =
-        node.config("contract").get("enforced").is_true() || node.config("persist_constraints").is_true();
+    let is_sent = node.has_contract() || node.config("persist_constraints").is_true();
     let is_norely = live.iter().any(|live| is_same(key, live));
     match (key.origin, dropping_adapter) {
         (Origin::ConditionalConstraint, _) => "it is RELY only under another target or variable",

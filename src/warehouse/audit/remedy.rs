@@ -1,7 +1,8 @@
 //! The lines that a finding gives to copy. None of them is ever run.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::jinja::{is_template, literal};
 use crate::keys::Kind;
 use crate::keys::settings::META_KEY;
 use crate::sql;
@@ -40,12 +41,13 @@ fn definition(key: &LiveKey) -> String {
 
 /// The YAML that declares the key. Its values are JSON, which YAML reads as it is.
 pub fn meta(key: &LiveKey) -> Vec<String> {
-    let mut fields = vec![("type", json!(key.kind)), ("columns", json!(key.columns))];
+    let names = |names: &[String]| names.iter().map(|name| unrendered(name)).collect();
+    let mut fields = vec![("type", json!(key.kind)), ("columns", names(&key.columns))];
     if let Some(parent) = &key.parent {
         // The parts left out are the child's in every target.
         let shared = parent.0[..2].iter().zip(&key.table.0).take_while(|(a, b)| a == b).count();
-        fields.push(("to", json!(sql::quoted_name(&parent.0[shared..]))));
-        fields.push(("to_columns", json!(key.parent_columns)));
+        fields.push(("to", unrendered(&sql::quoted_name(&parent.0[shared..]))));
+        fields.push(("to_columns", names(&key.parent_columns)));
     }
     let fields: Vec<_> = fields.iter().map(|(name, value)| format!("{name}: {value}")).collect();
     let yaml =
@@ -53,10 +55,25 @@ pub fn meta(key: &LiveKey) -> Vec<String> {
     yaml.lines().map(str::to_owned).collect()
 }
 
+/// dbt renders `meta`, so a name that looks like Jinja is written as Jinja that gives it.
+fn unrendered(name: &str) -> Value {
+    if is_template(name) { json!(format!("{{{{ {} }}}}", literal::string(name))) } else { json!(name) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::warehouse::catalog::tests::describe;
+
+    #[test]
+    fn a_name_that_looks_like_jinja_renders_to_itself() {
+        let key = describe("orders", &[("pk", "PRIMARY KEY (id, `{{ 1 + 1 }}`) RELY")]).unwrap();
+        let yaml: Value = serde_norway::from_str(&meta(&key[0]).join("\n")).unwrap();
+        let columns = yaml["config"]["meta"][META_KEY]["keys"][0]["columns"].as_array().unwrap();
+        let render =
+            |name: &Value| minijinja::Environment::new().render_str(name.as_str().unwrap(), ()).unwrap();
+        assert_eq!(columns.iter().map(render).collect::<Vec<_>>(), ["id", "{{ 1 + 1 }}"]);
+    }
 
     #[test]
     fn drops_foreign_keys_first_and_adds_them_last() {

@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::data::Data;
 use super::{Audit, AuditedKey, Finding};
-use crate::report::{Colour, json::document, printable};
+use crate::report::{BAD, Colour, DOUBTFUL, GOOD, json::document, labelled, paragraph, printable};
 use crate::text::count;
-use crate::warehouse::style::{BAD, DOUBTFUL, GOOD, labelled, paragraph};
 
 pub fn text(audit: &Audit, colour: Colour) -> String {
     let mut text = String::new();

@@ -24,7 +24,7 @@ impl<'a> Scope<'a> {
         let is_stored =
             |node: &&Node| node.is_relation() && node.config("materialized").text() != "ephemeral";
         // Models come before sources, so a table that is both goes by its model.
-        let mut nodes: Vec<_> = workspace.manifest.nodes.iter().filter(is_stored).collect();
+        let mut nodes: Vec<_> = workspace.manifest.nodes.iter().copied().filter(is_stored).collect();
         nodes.sort_by_key(|node| node.is_source());
         for node in nodes.into_iter().filter(|node| node.is_enabled()) {
             tables.entry(Table::new(node.relation())).or_insert((node, false)).1 |=

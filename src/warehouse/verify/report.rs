@@ -4,9 +4,8 @@ use anstyle::Style;
 use serde_json::{Value, json};
 
 use super::{Trial, Verdict, Verification};
-use crate::report::{Colour, json::document};
-use crate::text::count;
-use crate::warehouse::style::{BAD, DOUBTFUL, GOOD, labelled, paragraph};
+use crate::report::{BAD, Colour, DOUBTFUL, GOOD, json::document, labelled, paragraph};
+use crate::text::{count, first_few};
 
 /// How many nodes an error names.
 const NAMED: usize = 10;
@@ -80,12 +79,7 @@ fn errors(verification: &Verification) -> Vec<String> {
         (unresolved, "RELY could not be worked out", "check"),
     ] {
         if !nodes.is_empty() {
-            let more = nodes.get(NAMED..).filter(|rest| !rest.is_empty());
-            errors.push(format!(
-                "{problem} on {}{}. Run `dbt-rely-fix {command}`.",
-                nodes[..nodes.len().min(NAMED)].join(", "),
-                more.map(|rest| format!(" and {} more", rest.len())).unwrap_or_default()
-            ));
+            errors.push(format!("{problem} on {}. Run `dbt-rely-fix {command}`.", first_few(nodes, NAMED)));
         }
     }
     errors
