@@ -15,7 +15,7 @@ fn manifest() -> Value {
             "name": format!("n{index}"),
             "version": index / 2,
             "raw_code": r#"select '"model.shop.quoted": {"name": "é"}, '"#.repeat(index % 7 * 20),
-            "config": {"enabled": index % 5 != 0, "meta": decoys.collect::<Value>()},
+            "config": {"enabled": index % 5 < 3, "meta": decoys.collect::<Value>()},
             "depends_on": {"nodes": [format!("model.shop.n{}", index / 3)]},
             "test_metadata": (index % 4 > 1).then(|| json!({"name": "unique"})),
         })

@@ -136,6 +136,8 @@ impl Keys {
             .manifest
             .nodes
             .par_iter()
+            // The models, which are all the work, come in one block.
+            .with_max_len(256)
             .map(of_node)
             .filter(|found| !found.as_ref().is_ok_and(Self::is_empty))
             .collect();

@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
+use super::cursor::Cursor;
 use crate::text::keep;
 
 /// A short string, already decoded.
@@ -43,37 +42,9 @@ impl fmt::Display for Text {
     }
 }
 
-impl<'de: 'static> Deserialize<'de> for Text {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(Self::default())
-    }
-}
-
-impl<'de: 'static> Visitor<'de> for Text {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self, E> {
-        Ok(Self(text))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Self, E> {
-        Ok(Self(keep(text)))
-    }
-}
-
 /// Any JSON value, still as text. An absent value, null and a value of another type all read as empty.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Json(pub &'static str);
-
-impl<'de: 'static> Deserialize<'de> for Json {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self::new(<&RawValue>::deserialize(deserializer)?.get()))
-    }
-}
 
 impl Json {
     pub(super) fn new(text: &'static str) -> Self {
@@ -110,23 +81,32 @@ impl Json {
 
     /// The items of a list. Anything else is a list of itself, as in dbt's configs.
     pub fn items(self) -> Vec<Json> {
-        match self.0 {
-            "" | "[]" => Vec::new(),
-            list if list.starts_with('[') => serde_json::from_str(list).unwrap_or_default(),
-            _ => vec![self],
+        let mut items = Vec::new();
+        if self.0.starts_with('[') {
+            _ = Cursor::new(self.0, 0).list(|cursor| cursor.value().map(|item| items.push(Self::new(item))));
+        } else if !self.0.is_empty() {
+            items.push(self);
         }
+        items
     }
 
     pub fn fields(self) -> Fields {
-        if self.0.len() > 2 && self.0.starts_with('{') {
-            serde_json::from_str(self.0).unwrap_or_default()
-        } else {
-            Fields::default()
-        }
+        Fields(self.entries().collect())
     }
 
     pub fn get(self, key: &str) -> Json {
-        if self.0.contains(key) || self.0.contains('\\') { self.fields().get(key) } else { Self::default() }
+        let may_have = self.0.contains(key) || self.0.contains('\\');
+        may_have.then(|| self.entries().find(|(name, _)| *name == key)).flatten().unwrap_or_default().1
+    }
+
+    fn entries(self) -> impl Iterator<Item = (Text, Json)> {
+        let mut cursor = Cursor::new(self.0, 0);
+        let mut more = self.0.starts_with('{') && cursor.open().unwrap_or(false);
+        std::iter::from_fn(move || {
+            let (key, value) = (more.then(|| cursor.key())?.ok()?, cursor.value().ok()?);
+            more = cursor.advance().ok()?;
+            Some((Self(key).short_text(), Self::new(value)))
+        })
     }
 
     /// The text after each key that ends in `suffix`, at any depth. A quick look that can rule a value out.
@@ -144,26 +124,5 @@ pub struct Fields(pub Vec<(Text, Json)>);
 impl Fields {
     pub fn get(&self, key: &str) -> Json {
         self.0.iter().find(|(name, _)| *name == key).map(|(_, value)| *value).unwrap_or_default()
-    }
-}
-
-impl<'de: 'static> Deserialize<'de> for Fields {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
-}
-
-impl<'de: 'static> Visitor<'de> for Fields {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(field) = map.next_entry()? {
-            self.0.push(field);
-        }
-        Ok(self)
     }
 }

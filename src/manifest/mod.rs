@@ -1,5 +1,6 @@
 //! dbt's `manifest.json` as borrowed types. Knows nothing of RELY.
 
+mod cursor;
 mod json;
 mod node;
 mod read;

@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use serde::Deserialize;
-
 use super::json::{Fields, Json, Text};
 
 #[derive(Debug, Default)]
@@ -40,12 +38,6 @@ pub struct Node {
     pub parents: Vec<Text>,
     config_fields: OnceLock<Fields>,
     column_fields: OnceLock<Fields>,
-}
-
-#[derive(Deserialize)]
-#[serde(bound(deserialize = "'de: 'static"))]
-struct DependsOn {
-    nodes: Option<Vec<Text>>,
 }
 
 impl PartialEq for Node {
@@ -85,7 +77,7 @@ impl Node {
     }
 
     /// Takes one field of the node's JSON. Its value is asked for only if it is used.
-    pub(super) fn set(&mut self, key: &str, value: impl FnOnce() -> Json) -> serde_json::Result<()> {
+    pub(super) fn set(&mut self, key: &str, value: impl FnOnce() -> Json) {
         match key {
             "name" => self.name = value().short_text(),
             "resource_type" => self.resource_type = value().short_text(),
@@ -113,12 +105,10 @@ impl Node {
             "unrendered_config" => self.unrendered_config = value(),
             "test_metadata" => self.test_metadata = value(),
             "depends_on" => {
-                let depends_on: DependsOn = serde_json::from_str(value().or(Json("{}")).0)?;
-                self.parents = depends_on.nodes.unwrap_or_default();
+                self.parents = value().get("nodes").items().into_iter().map(Json::short_text).collect()
             }
             _ => {}
         }
-        Ok(())
     }
 
     pub fn config(&self, key: &str) -> Json {

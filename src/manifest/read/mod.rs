@@ -3,7 +3,6 @@
 //! Each window is first decoded from a guessed start. Then one pass walks the file from its first byte. It takes
 //! a guessed run only where it arrives exactly at its start, so a wrong guess costs time and changes no result.
 
-mod cursor;
 mod run;
 mod source;
 
@@ -13,9 +12,9 @@ use std::io::{Read, Seek};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
+use super::cursor::{Cursor, Walked};
 use super::{Json, Manifest, Metadata};
 use crate::text::{keep, without_bom};
-use cursor::{Cursor, Walked};
 use run::{Content, Run};
 use source::Source;
 
@@ -25,7 +24,7 @@ const WINDOW: usize = 256 << 10;
 pub fn manifest(input: impl Read + Seek + Send) -> Result<Manifest> {
     let source = Source::new(input)?;
     let guess = |buffer: &mut Vec<u8>, index| source.window(index * WINDOW, WINDOW, buffer).map(Run::guess);
-    let guessed = (0..source.size.div_ceil(WINDOW)).into_par_iter().map_init(Vec::new, guess);
+    let guessed = (0..source.size.div_ceil(WINDOW)).into_par_iter().with_max_len(8).map_init(Vec::new, guess);
     let guessed = guessed.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
     Walk { source, guessed, at: 0 }.manifest()
 }

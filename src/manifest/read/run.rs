@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::cursor::{Cursor, Fault, Field, Walked};
-use crate::manifest::{Json, Macro, Node, Text};
+use crate::manifest::cursor::{Cursor, Fault, Field, Walked};
+use crate::manifest::{Json, Macro, Node};
 use crate::text::keep;
 
 /// A window seldom holds more sections. The limit bounds the time that wrong guesses can take.
@@ -87,11 +87,7 @@ impl Run {
             }
             // `disabled` has a list for each id.
             Content::Nodes if cursor.peek()? == b'[' => {
-                while cursor.take(b",[]")? != b']' {
-                    if cursor.peek()? != b']' {
-                        self.nodes.push(node(id, cursor, fields)?);
-                    }
-                }
+                cursor.list(|cursor| node(id, cursor, fields).map(|node| self.nodes.push(node)))?;
             }
             Content::Nodes => self.nodes.push(node(id, cursor, fields)?),
         }
@@ -102,18 +98,17 @@ impl Run {
 fn node<'a>(id: &str, cursor: &mut Cursor<'a>, fields: &mut Vec<Field<'a>>) -> Walked<&'static Node> {
     let start = cursor.at;
     cursor.object(fields)?;
-    let id: Text = Json(keep(id)).short_text();
+    let id = Json(keep(id)).short_text();
     // Generic tests are half of most manifests, and little of their text is ever asked for.
     let is_generic_test = |field: &Field| field.key == "test_metadata" && cursor.text[field.span()].len() > 4;
     let whole = (!fields.iter().any(is_generic_test)).then(|| keep(&cursor.text[start..cursor.at]));
     let mut node = Node::new(id, Json(whole.unwrap_or_default()));
     for field in fields {
         let Range { start: from, end: to } = field.span();
-        let key = field.key;
-        let value =
-            || whole.map_or_else(|| kept(field, cursor), |whole| Json::new(&whole[from - start..to - start]));
-        node.set(key, value)
-            .map_err(|cause| Fault::Invalid(format!("`{key}` of `{id}` is invalid: {cause}")))?;
+        node.set(field.key, || match whole {
+            Some(whole) => Json::new(&whole[from - start..to - start]),
+            None => kept(field, cursor),
+        });
     }
     Ok(Box::leak(Box::new(node)))
 }

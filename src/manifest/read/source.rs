@@ -6,7 +6,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use anyhow::{Result, bail};
 use regex::{Captures, Regex};
 
-use super::cursor::{Cursor, Fault, Walked};
+use crate::manifest::cursor::{Cursor, Fault, Walked};
 
 pub struct Source<R> {
     input: Mutex<R>,
@@ -22,9 +22,7 @@ impl<R: Read + Seek> Source<R> {
     pub fn window<'a>(&self, start: usize, length: usize, buffer: &'a mut Vec<u8>) -> io::Result<Cursor<'a>> {
         self.read(start, length, buffer)?;
         let cut = buffer.iter().take(3).take_while(|byte| matches!(byte, 0x80..0xc0)).count();
-        let text = str::from_utf8(&buffer[cut..])
-            .or_else(|fault| str::from_utf8(&buffer[cut..][..fault.valid_up_to()]));
-        Ok(Cursor::new(text.unwrap_or_default(), start + cut))
+        Ok(Cursor::new(valid_start(&buffer[cut..]), start + cut))
     }
 
     /// Walks from `start`, in a window of at least `length` bytes that grows until it is long enough.
@@ -37,7 +35,7 @@ impl<R: Read + Seek> Source<R> {
         let mut buffer = Vec::new();
         loop {
             self.read(start, length, &mut buffer)?;
-            let valid = buffer.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+            let valid = valid_start(&buffer);
             // Half a number or word would read as a wrong one.
             let text = valid.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "+-.".contains(c));
             let walked = match walk(&mut Cursor::new(text, start)) {
@@ -66,6 +64,10 @@ impl<R: Read + Seek> Source<R> {
         input.seek(SeekFrom::Start(start as u64))?;
         input.read_exact(buffer)
     }
+}
+
+fn valid_start(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).unwrap_or_else(|fault| valid_start(&bytes[..fault.valid_up_to()]))
 }
 
 /// dbt writes YAML's `.inf` and `.nan` as Python does, which is not JSON. No verdict depends on their value.

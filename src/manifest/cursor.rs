@@ -1,4 +1,4 @@
-//! Walks the objects in one window of the manifest. serde_json checks each value in them.
+//! Walks JSON objects and lists, and gives their values as text. serde_json checks each value.
 
 use std::ops::Range;
 
@@ -58,14 +58,15 @@ impl<'a> Cursor<'a> {
     pub fn take(&mut self, expected: &[u8]) -> Walked<u8> {
         let byte = self.peek()?;
         if !expected.contains(&byte) {
-            return Err(Fault::Invalid(format!(
-                "expected `{}` at byte {}",
-                expected[0] as char,
-                self.position()
-            )));
+            return Err(self.expected(expected[0]));
         }
         self.at += 1;
         Ok(byte)
+    }
+
+    #[cold]
+    fn expected(&self, byte: u8) -> Fault {
+        Fault::Invalid(format!("expected `{}` at byte {}", byte as char, self.position()))
     }
 
     /// The text of the next value.
@@ -87,7 +88,9 @@ impl<'a> Cursor<'a> {
 
     /// The text of the next key, with its quotes.
     pub fn key(&mut self) -> Walked<&'a str> {
-        { *self }.take(b"\"")?;
+        if self.peek()? != b'"' {
+            return Err(self.expected(b'"'));
+        }
         let key = self.value()?;
         self.take(b":")?;
         Ok(key)
@@ -104,6 +107,20 @@ impl<'a> Cursor<'a> {
         let more = self.take(b",}")? == b',';
         _ = self.peek();
         Ok(more)
+    }
+
+    /// Walks a list, with `item` for each of its items.
+    pub fn list(&mut self, mut item: impl FnMut(&mut Self) -> Walked<()>) -> Walked<()> {
+        self.take(b"[")?;
+        if self.peek()? == b']' {
+            return self.take(b"]").map(drop);
+        }
+        loop {
+            item(self)?;
+            if self.take(b",]")? == b']' {
+                return Ok(());
+            }
+        }
     }
 
     /// Replaces `fields`, which are those of the object before, with those of the next one.
