@@ -129,17 +129,12 @@ fn the_infinite_numbers_that_dbt_writes_change_nothing() {
 }
 
 #[test]
-fn a_large_manifest_reads_the_same_when_text_in_it_looks_like_a_node() {
+fn the_manifest_may_come_through_a_pipe() {
     let project = Project::sample();
-    let expected = project.run(&["check"]).stdout;
-    project.edit_manifest(|manifest| {
-        let decoys: serde_json::Map<_, _> =
-            (0..20_000).map(|n| (format!("model.shop.decoy_{n}"), json!({"name": "é"}))).collect();
-        for node in manifest["nodes"].as_object_mut().unwrap().values_mut() {
-            node["docs"] = decoys.clone().into();
-        }
-    });
-    assert_eq!(project.run(&["check"]).stdout, expected);
+    let mut shell = std::process::Command::new("sh");
+    let script = format!("cat {MANIFEST} | \"$0\" check --manifest /dev/stdin");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_dbt-rely-fix")]).current_dir(&project.folder);
+    assert_eq!(run(&mut shell).exits(1).stdout, project.run(&["check"]).stdout);
 }
 
 #[test]

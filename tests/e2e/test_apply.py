@@ -144,6 +144,25 @@ def test_the_guard_comes_last_and_reaches_no_other_model(new_project, dbt):
     assert succeeds(project, "diff") == ""
 
 
+def test_a_package_s_conditional_guard_and_a_remark_after_ours_leave_nothing_to_do(new_project):
+    project = new_project()
+    project.write("dbt_project.yml", TABLES)
+    project.write("packages.yml", {"packages": [{"local": "extra"}]})
+    project.write("dbt_packages/extra/dbt_project.yml", {"name": "extra"})
+    line = f'{{{{ config(materialized="table", pre_hook="{GUARD}") }}}}'
+    project.write("dbt_packages/extra/models/theirs.sql", f"{{% if true %}}{line}{{% endif %}}select 1 as id")
+    project.write("dbt_packages/extra/models/own.yml", yaml_of(models=["theirs"]))
+    project.write("models/ours.sql", "select 1 as id")
+    project.write("models/own.yml", yaml_of(models=["ours"]))
+    succeeds(project, "apply", "--parse")
+    succeeds(project, "check", "--parse")
+    assert succeeds(project, "diff") == ""
+    remarked = (project.folder / "models/ours.sql").read_text() + "\n{# Keep the pre_hook above. #}"
+    project.write("models/ours.sql", remarked)
+    succeeds(project, "check", "--parse")
+    assert succeeds(project, "diff") == ""
+
+
 def test_output_stays_while_its_key_is_out_of_sight(new_project):
     project = new_project()
     project.write("dbt_project.yml", TABLES)

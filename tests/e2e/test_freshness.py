@@ -106,6 +106,8 @@ HARMFUL = {
     "hooks_reordered": (YAML, '"select 1", "select 2"', '"select 2", "select 1"'),
     "materialization": (YAML, "      materialized: incremental\n", ""),
     "predicates": (YAML, "      pre_hook", "      incremental_predicates: [day > 1]\n      pre_hook"),
+    "alias": (YAML, "      pre_hook", "      alias: all_orders\n      pre_hook"),
+    "project_schema": (PROJECT, "    +materialized: table", "    +materialized: table\n    +schema: marts"),
     "model_disabled": (YAML, "      pre_hook", "      enabled: false\n      pre_hook"),
     "model_enabled": (YAML, "{enabled: false}", "{enabled: true}"),
     "entry_renamed": (YAML, "name: orders", "name: old_orders"),

@@ -78,6 +78,16 @@ MODELS = {
         + hook("alter table {{ this }} {{ model.config.meta.ddl }}"),
         ID,
     ),
+    "from_meta_and_query": (
+        "{{ config(meta={'ddl': 'add primary key (id) rely'}) }}"
+        + hook("{% for t in run_query('show tables') or [] %}alter table {{ t }} {{ model.meta.ddl }}{% endfor %}"),
+        UNRESOLVED,
+    ),
+    "settings_are_no_ddl": (
+        "{{ config(meta={'dbt_rely_fix': {'ignore': {'inert-rely': 'No primary key (id) RELY here'}}}) }}"
+        + hook("{% for t in run_query('show tables') or [] %}alter table {{ t }} {{ model.name }}{% endfor %}"),
+        NOTHING,
+    ),
     "config_in_branch": (when("target.name == 'prod'", hook(f"{ADD} RELY")), ID),
     "config_joined": (f"{{{{ config(post_hook='{ADD} ' ~ ('RELY' if var('trust', false) else '')) }}}}", ID),
     "config_from_block": (
