@@ -18,7 +18,7 @@ import jinja2
 from pyspark.sql import SparkSession
 
 MACROS = Path(__file__).resolve().parent.parent / "macros"
-ROUNDS = 3
+ROUNDS = 5
 
 # 20 columns: the key, the customer and 15 more from orders, and three from customers.
 FACTS = {
@@ -95,6 +95,8 @@ def create_tables(spark: SparkSession, folder: Path, rows: int) -> None:
 def compare(goal: str, runs: dict[str, Callable[[], object]]) -> None:
     """Print the median of two runs that take turns, so that other load on the machine hits both."""
     seconds: dict[str, list[float]] = {name: [] for name in runs}
+    for run in runs.values():
+        run()  # The first run pays for the JVM's compiler.
     for _ in range(ROUNDS):
         for name, run in runs.items():
             start = time.perf_counter()

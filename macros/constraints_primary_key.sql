@@ -4,12 +4,11 @@
 -#}
 {% macro databricks__test_primary_key(model, column_names, quote_columns=false) %}
 {%- set key = rely_fix_quote(column_names) if quote_columns else column_names -%}
-{%- set has_null = key | join(' is null or ') ~ ' is null as rely_fix_has_null' -%}
+{%- set fails = 'rely_fix_records > 1 or ' ~ key | join(' is null or ') ~ ' is null' -%}
 {%- if rely_fix_holds_map(column_names) -%}
 {{ dbt_constraints.default__test_primary_key(model, column_names, quote_columns) }}
 {%- else -%}
-select * except (rely_fix_has_null, rely_fix_records, rely_fix_row), rely_fix_records as n_records
-{{ rely_fix_key_counts(model, key, key + [has_null], keep_nulls=true) }}
-  and (rely_fix_records > 1 or rely_fix_has_null)
+select {{ key | join(', ') }}, rely_fix_records as n_records
+{{ rely_fix_key_counts(model, key, keep_nulls=true, fails=fails) }}
 {%- endif %}
 {% endmacro %}

@@ -7,8 +7,7 @@
 {%- if rely_fix_holds_map(column_names) -%}
 {{ dbt_constraints.default__test_unique_key(model, column_names, quote_columns) }}
 {%- else -%}
-select * except (rely_fix_records, rely_fix_row), rely_fix_records as n_records
-{{ rely_fix_key_counts(model, key, key, keep_nulls=true) }}
-  and rely_fix_records > 1
+select {{ key | join(', ') }}, rely_fix_records as n_records
+{{ rely_fix_key_counts(model, key, keep_nulls=true) }}
 {%- endif %}
 {% endmacro %}

@@ -2,6 +2,5 @@
 {% macro rely_fix_duplicate_keys(relation, columns) %}
 {%- set key = rely_fix_quote(columns) -%}
 select {{ key | join(', ') }}, rely_fix_records as n_records
-{{ rely_fix_key_counts(relation, key, key) }}
-  and rely_fix_records > 1
+{{ rely_fix_key_counts(relation, key) }}
 {% endmacro %}

@@ -3,8 +3,8 @@
 {%- if rely_fix_holds_map([column_name]) -%}
 {{ dbt.default__test_unique(relation, column_name) }}
 {%- else -%}
+{%- set values = '(select ' ~ column_name ~ ' as unique_field from ' ~ relation ~ ') rely_fix_values' -%}
 select unique_field, rely_fix_records as n_records
-{{ rely_fix_key_counts(relation, [column_name], [column_name ~ ' as unique_field']) }}
-  and rely_fix_records > 1
+{{ rely_fix_key_counts(values, ['unique_field']) }}
 {%- endif %}
 {% endmacro %}

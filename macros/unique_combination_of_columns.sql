@@ -7,8 +7,7 @@
 {%- if rely_fix_holds_map(combination_of_columns) -%}
 {{ dbt_utils.default__test_unique_combination_of_columns(model, combination_of_columns, quote_columns) }}
 {%- else -%}
-select * except (rely_fix_records, rely_fix_row)
-{{ rely_fix_key_counts(model, key, key, keep_nulls=true) }}
-  and rely_fix_records > 1
+select {{ key | join(', ') }}
+{{ rely_fix_key_counts(model, key, keep_nulls=true) }}
 {%- endif %}
 {% endmacro %}

@@ -110,8 +110,13 @@ impl Relation {
         }
     }
 
-    /// The table's rows, if a window over them now would count all that share a key.
+    /// The table's rows, if no window has filtered them.
     pub fn whole(&self) -> Option<&Rows> {
+        self.whole_groups().filter(|rows| rows.partition.is_none())
+    }
+
+    /// The table's rows, if each group is whole or gone. A later window filter must have the same partition.
+    pub fn whole_groups(&self) -> Option<&Rows> {
         self.rows.as_ref().filter(|rows| !rows.is_thinned)
     }
 
@@ -192,7 +197,7 @@ impl Relation {
             ),
             _ => return false,
         };
-        rows.is_thinned = true;
+        rows.is_thinned |= rows.has_position_filter;
         rows.only_duplicates |= !passes(1.0);
         keeps_evidence && same_names(rows.partition.get_or_insert_with(|| partition.clone()), &partition)
     }

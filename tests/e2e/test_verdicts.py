@@ -58,6 +58,7 @@ SAFE = {
     "sum_of_ones": over("partition by id", "sum(1)"),
     "full_frame": over("partition by id order by code rows between unbounded preceding and unbounded following"),
     "one_row_per_key": f"select * from (select {WINDOW} n, {NUMBER} r from THIS) where n > 1 and r = 1",
+    "numbered_after_count": f"select * from (select *, {NUMBER} r from {COUNTED} where n > 1) where r = 1",
     "distinct_after": f"select distinct id from {COUNTED} where n > 1",
     "limited_after": f"{FOUND} limit 1",
     "or_more": f"{FOUND} or code = 'none'",
@@ -106,6 +107,9 @@ MISSES = {
     "third_row": f"select * from {NUMBERED} where n = 3",
     "two_orderings": f"select * from (select {NUMBER} n, row_number() over (partition by id order by code desc) m"
     " from THIS) where n = 2 and m = 2",
+    "counted_after_other_count": "select * from (select * from THIS qualify count(*) over (partition by code) > 1)"
+    f" qualify {WINDOW} > 1",
+    "counted_after_number": f"select * from (select * from {NUMBERED} where n > 1) qualify {WINDOW} > 1",
     "qualified_input": f"select * from (select * from THIS qualify {NUMBER} = 1) qualify {WINDOW} > 1",
     "filtered_input": f"select * from THIS where code <> 'b' qualify {WINDOW} > 1",
     "filtered_output": f"{FOUND} and part = 7",

@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
         } else if is_grouped {
             relation.keep_only_proofs();
         }
-        let (columns, wildcards) = scope.project(&select.projection, relation.whole());
+        let (columns, wildcards) = scope.project(&select.projection, relation.whole_groups());
         if calls.counts {
             let items = || columns.iter().map(|column| column.1.clone());
             self.groupings.push(match &select.group_by {
@@ -183,7 +183,7 @@ impl<'a> Reader<'a> {
             self.groupings.extend(scope.sources.iter().map(|source| source.relation.distinct.clone()));
         }
         if let Some(condition) = &select.qualify {
-            let rows = relation.whole().cloned();
+            let rows = relation.whole_groups().cloned();
             let value = |operand: &Expr| match operand {
                 Expr::Identifier(name) if !scope.declares(&name.value) => scope::named(&columns, &name.value),
                 _ => None,
