@@ -3,7 +3,7 @@
   passes on duplicates under RELY. Each row is one failure of the test on column_name.
 -#}
 {% macro databricks__test_aggregated_unique(model, column_names) %}
-{%- for column in column_names if column not in aggregated_test_skip_column_names | default([]) %}
+{%- for column in column_names if execute and column not in aggregated_test_skip_column_names | default([]) %}
 select
     '{{ column.replace('\\', '\\\\').replace("'", "\\'") }}' as column_name,
     cast(unique_field as string) as unique_field,

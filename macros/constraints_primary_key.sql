@@ -3,12 +3,11 @@
   As there, a key with a NULL fails too, and the result has the tested columns and n_records.
 -#}
 {% macro databricks__test_primary_key(model, column_names, quote_columns=false) %}
-{%- set key = rely_fix_quote(column_names) if quote_columns else column_names -%}
-{%- set fails = 'rely_fix_records > 1 or ' ~ key | join(' is null or ') ~ ' is null' -%}
-{%- if rely_fix_holds_map(column_names) -%}
+{%- if not execute -%}
+{#- A partial parse does not know the macros that this one calls. -#}
+{%- elif rely_fix_holds_map(column_names) -%}
 {{ dbt_constraints.default__test_primary_key(model, column_names, quote_columns) }}
 {%- else -%}
-select {{ key | join(', ') }}, rely_fix_records as n_records
-{{ rely_fix_key_counts(model, key, keep_nulls=true, fails=fails) }}
+{{ rely_fix_failing_groups(model, rely_fix_quote(column_names) if quote_columns else column_names, null_fails=true) }}
 {%- endif %}
 {% endmacro %}

@@ -3,11 +3,11 @@
   As there, NULLs count as equal, and the result has the tested columns and n_records.
 -#}
 {% macro databricks__test_unique_key(model, column_names, quote_columns=false) %}
-{%- set key = rely_fix_quote(column_names) if quote_columns else column_names -%}
-{%- if rely_fix_holds_map(column_names) -%}
+{%- if not execute -%}
+{#- A partial parse does not know the macros that this one calls. -#}
+{%- elif rely_fix_holds_map(column_names) -%}
 {{ dbt_constraints.default__test_unique_key(model, column_names, quote_columns) }}
 {%- else -%}
-select {{ key | join(', ') }}, rely_fix_records as n_records
-{{ rely_fix_key_counts(model, key, keep_nulls=true) }}
+{{ rely_fix_failing_groups(model, rely_fix_quote(column_names) if quote_columns else column_names) }}
 {%- endif %}
 {% endmacro %}

@@ -1,6 +1,6 @@
 {#-
   A FROM and a WHERE clause that give one row of `relation` per failing value of `key` (a list of
-  SQL expressions), and in rely_fix_records how many rows have that value.
+  its columns), and in rely_fix_records how many rows have that value.
 
   Under RELY, Databricks may answer GROUP BY key with a count of 1 without reading the table,
   so this counts with a window. The ORDER BY keeps the window from being rewritten to a GROUP BY.

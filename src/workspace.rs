@@ -18,7 +18,6 @@ pub struct Workspace {
     pub properties: Properties,
     pub namespace: &'static Namespace,
     pub renderer: &'static Renderer,
-    /// The names of the macros through which code can set a config.
     configuring: OnceLock<Vec<&'static str>>,
 }
 
@@ -132,15 +131,25 @@ impl Workspace {
     /// Does the node's code set this config to more than a literal? A test's macros are judged by rendering.
     pub fn computes(&self, node: &Node, key: &str) -> bool {
         (may_set(node.raw_code.0, key) && setting(&node.raw_code.text(), key) == Setting::Computed)
-            || (!node.is_test() && self.is_set_by_macro(node, key))
+            || (!node.is_test()
+                && self.may_configure(node.raw_code.0)
+                && self.is_set_by_macro(&node.raw_code.text(), &node.package_name, key))
     }
 
-    pub fn is_set_by_macro(&self, node: &Node, key: &str) -> bool {
+    pub fn is_set_by_macro(&self, code: &str, package: &str, key: &str) -> bool {
         let sets = |found: &&Macro| {
             may_set(found.macro_sql.0, key) && setting(&found.macro_sql.text(), key) != Setting::Unset
         };
-        let configuring = self.configuring.get_or_init(|| self.namespace.callers_of("config"));
-        configuring.iter().any(|name| node.raw_code.0.contains(name))
-            && self.namespace.reachable(&node.raw_code.text(), &node.package_name).iter().any(sets)
+        self.may_configure(code) && self.namespace.reachable(code, package).iter().any(sets)
+    }
+
+    /// The names of the macros through which code can set a config.
+    pub fn configuring(&self) -> &[&'static str] {
+        self.configuring.get_or_init(|| self.namespace.callers_of("config"))
+    }
+
+    /// A quick first look, which also works on code that is still a JSON string.
+    fn may_configure(&self, code: &str) -> bool {
+        self.configuring().iter().any(|name| code.contains(name))
     }
 }

@@ -2,7 +2,8 @@
 
 use super::Judge;
 use crate::generated::{Hook, line};
-use crate::jinja::tags::{Kind, Tag, Token, tags};
+use crate::jinja::config_call::{Setting, setting};
+use crate::jinja::tags::{Kind, Tag, tags};
 use crate::keys::Key;
 use crate::manifest::{Node, Phase};
 use crate::workspace::Workspace;
@@ -30,7 +31,7 @@ pub enum Guard {
     Missing(Phase),
     OtherColumns(Phase),
     NotLast,
-    /// It is set only under some target or variable.
+    /// It may be set only under some target or variable.
     Conditional,
     /// Its macros are missing or edited.
     Untrusted,
@@ -72,42 +73,70 @@ pub(super) fn assess(judge: &Judge, key: &Key) -> Guard {
 
 fn assess_hook(judge: &Judge, key: &Key, phase: Phase) -> Guard {
     let (workspace, node, name) = (judge.workspace, key.node, Hook::macro_name(phase));
-    let hooks: Vec<_> =
-        node.hooks(phase).iter().map(|sql| Hook::parse(sql).filter(|hook| hook.phase == phase)).collect();
-    let is_active = |hook: &Option<Hook>| hook.as_ref().is_some_and(|hook| hook.applies_to(node));
-    let checks_key =
-        |hook: &Option<Hook>| is_active(hook) && hook.as_ref().is_some_and(|hook| hook.checks(&key.columns));
-    let Some(position) = hooks.iter().rposition(checks_key) else {
-        return if hooks.iter().any(is_active) { Guard::OtherColumns(phase) } else { Guard::Missing(phase) };
+    let active = |sql: &str| Hook::parse(sql).filter(|hook| hook.phase == phase && hook.applies_to(node));
+    let checks_key = |sql: &str| active(sql).is_some_and(|hook| hook.checks(&key.columns));
+    let hooks = node.hooks(phase);
+    let Some(position) = hooks.iter().rposition(|sql| checks_key(sql)) else {
+        let has_other = hooks.iter().any(|sql| active(sql).is_some());
+        return if has_other { Guard::OtherColumns(phase) } else { Guard::Missing(phase) };
     };
-    let code = node.raw_code.text();
-    let is_last = |own: &Tag| !tags(&code[own.span.end..]).any(|tag| mentions_pre_hook(&tag));
-    // The root project's hook on a package's node runs last, whatever that node's own code does.
-    let is_from_root = || {
-        let written = workspace.layers(node).hooks(phase);
-        written.iter().any(|written| written.layer.outranks_code && checks_key(&Hook::parse(written.sql)))
-    };
-    let in_code = tags(&code).filter(|tag| tag.calls("config") && tag.body.contains(name)).last();
-    let in_code = in_code.filter(|_| !is_from_root());
     if !workspace.namespace.bare(name, &node.package_name).is_some_and(|found| judge.trust.trusts(found)) {
-        Guard::Untrusted
-    } else if in_code.as_ref().is_some_and(|tag| line::hooks_in(tag).is_none() && is_conditional(tag)) {
-        Guard::Conditional
-    } else if phase == Phase::Pre
-        && (hooks[position..].iter().any(Option::is_none) || in_code.is_some_and(|tag| !is_last(&tag)))
-    {
-        Guard::NotLast
-    } else {
-        Guard::InPlace
+        return Guard::Untrusted;
+    }
+    let code = node.raw_code.text();
+    let Some(later_code) = code_after_hook(workspace, node, &code, phase, &checks_key) else {
+        return Guard::Conditional;
+    };
+    let is_followed = || {
+        hooks[position + 1..].iter().any(|sql| Hook::parse(sql).is_none())
+            || may_add_pre_hook(workspace, node, &line::removed(later_code))
+    };
+    if phase == Phase::Pre && is_followed() { Guard::NotLast } else { Guard::InPlace }
+}
+
+/// The part of the node's code that can add hooks after this one. None unless every target gets the hook:
+/// the manifest shows one target, so the hook must be written as a literal where no condition reaches it.
+fn code_after_hook<'a>(
+    workspace: &Workspace,
+    node: &Node,
+    code: &'a str,
+    phase: Phase,
+    is_it: &dyn Fn(&str) -> bool,
+) -> Option<&'a str> {
+    let name = Hook::macro_name(phase);
+    let in_yaml =
+        workspace.layers(node).hooks(phase).into_iter().rfind(|hook| hook.is_verbatim && is_it(hook.sql));
+    let sets_it = |tag: &Tag| {
+        tag.depth == 0
+            && tag.body.contains(name)
+            && setting(&code[tag.span.clone()], phase.underscored()) == Setting::Literal
+            && tag.strings().any(|sql| is_it(&sql))
+    };
+    // Without the node's YAML, a hook that no code names is taken to be written there.
+    let may_be_in_yaml = || {
+        let macros = || workspace.namespace.reachable(code, &node.package_name);
+        workspace.project.and_then(|project| project.package(&node.package_name)).is_none()
+            && !code.contains(name)
+            && !macros().iter().any(|found| found.macro_sql.0.contains(name))
+    };
+    match (in_yaml, tags(code).filter(sets_it).last()) {
+        (Some(hook), _) if hook.layer.outranks_code => Some(""),
+        (_, Some(tag)) => Some(&code[tag.span.end..]),
+        // dbt takes only literals from Python.
+        _ if node.language == "python" && code.contains(name) => Some(""),
+        (in_yaml, None) => (in_yaml.is_some() || may_be_in_yaml()).then_some(code),
     }
 }
 
-/// Such a tag may add one under another target.
+/// Under any target.
+fn may_add_pre_hook(workspace: &Workspace, node: &Node, code: &str) -> bool {
+    let key = Phase::Pre.underscored();
+    tags(code).any(|tag| mentions_pre_hook(&tag))
+        || setting(code, key) != Setting::Unset
+        || workspace.is_set_by_macro(code, &node.package_name, key)
+}
+
 pub fn mentions_pre_hook(tag: &Tag) -> bool {
     matches!(tag.kind, Kind::Expression | Kind::Statement)
         && [Phase::Pre.underscored(), Phase::Pre.hyphenated()].iter().any(|word| tag.body.contains(word))
-}
-
-fn is_conditional(tag: &Tag) -> bool {
-    tag.depth > 0 || tag.tokens().any(|token| token == Token::Name("if"))
 }

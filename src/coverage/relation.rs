@@ -197,6 +197,7 @@ impl Relation {
             ),
             _ => return false,
         };
+        // A filter on the count keeps or drops whole groups.
         rows.is_thinned |= rows.has_position_filter;
         rows.only_duplicates |= !passes(1.0);
         keeps_evidence && same_names(rows.partition.get_or_insert_with(|| partition.clone()), &partition)

@@ -6,6 +6,7 @@ use super::OwnOutput;
 use super::properties::{Comparison, Same, require};
 use crate::generated::{Hook, line};
 use crate::jinja::config_call::{Setting, setting};
+use crate::jinja::tags::{Token, tags};
 use crate::manifest::{Node, Phase};
 use crate::project::compare::{same_text, same_value};
 use crate::project::config::{self, Layers};
@@ -51,7 +52,7 @@ impl Comparison<'_> {
     }
 
     /// Might the node's code, which has not changed, set this config?
-    fn code_sets(&self, node: &Node, key: &str) -> bool {
+    pub fn code_sets(&self, node: &Node, key: &str) -> bool {
         let code = node.raw_code.text();
         if node.language == "python" {
             // dbt makes a Python model a table as if its code said so.
@@ -59,7 +60,10 @@ impl Comparison<'_> {
         }
         let code = if key.ends_with("hook") { line::removed(&code) } else { Cow::Borrowed(&*code) };
         let sets = |code: &str| {
-            setting(code, key) != Setting::Unset || (key == "sql_header" && code.contains("set_sql_header"))
+            setting(code, key) != Setting::Unset
+                || tags(code)
+                    .any(|tag| tag.keyword() == "set" && tag.tokens().last() == Some(Token::Name("config")))
+                || (key == "sql_header" && code.contains("set_sql_header"))
         };
         // A generic test's code only repeats its YAML.
         (!node.is_generic_test() && sets(&code)) || self.macros_say(node, sets)
@@ -87,8 +91,7 @@ impl Comparison<'_> {
         file: &'static File,
     ) -> Same {
         let counts = |sql: &str| self.own_output == OwnOutput::Counts || Hook::parse(sql).is_none();
-        let (mut parsed, mut written) = (node.hooks(phase), layers.hooks(phase));
-        parsed.retain(|sql| counts(sql));
+        let (parsed, mut written) = (node.hooks(phase), layers.hooks(phase));
         written.retain(|hook| counts(hook.sql));
         // A version's hooks come before its model's, or replace them.
         let versioned = entry.filter(|_| written.iter().any(|hook| hook.layer.is_of_version));
@@ -107,8 +110,9 @@ impl Comparison<'_> {
             Some(_) => self.code_says(node, Hook::macro_name(phase)),
             None => self.code_sets(node, phase.underscored()),
         };
-        let lost =
-            parsed.iter().find(|sql| !written.iter().any(|hook| became(hook, sql)) && !is_from_code(sql));
+        let lost = parsed
+            .iter()
+            .find(|sql| counts(sql) && !written.iter().any(|hook| became(hook, sql)) && !is_from_code(sql));
         // Only a hook of ours in the project file names its node.
         let was_in_project_file =
             lost.and_then(|sql| Hook::parse(sql)).is_some_and(|hook| hook.node.is_some());

@@ -4,6 +4,7 @@ mod code;
 mod comments;
 mod configs;
 mod generic_tests;
+mod hook_data;
 mod new_entries;
 mod properties;
 mod watched;
@@ -45,7 +46,7 @@ pub fn check_properties(
 ) -> Result<()> {
     let Some(project) = workspace.project else { return Ok(()) };
     let watched = Watched::load(workspace, keys, wordings)?;
-    let changed = Comparison::new(workspace, project, own_output).changes(&watched);
+    let changed = Comparison::new(workspace, project, wordings, own_output).changes(&watched);
     refuse([changed, new_entries::changes(workspace)].concat())
 }
 

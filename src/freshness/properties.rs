@@ -8,9 +8,9 @@ use super::watched::Watched;
 use super::{Change, DELETED, OwnOutput};
 use crate::coverage::{guard, strictness};
 use crate::generated::PREFIX;
-use crate::keys::column_names;
 use crate::keys::constraint::Constraint;
 use crate::keys::settings::{self, META_KEY, written_meta};
+use crate::keys::{Wordings, column_names};
 use crate::manifest::{Node, Phase};
 use crate::project::compare::{same_text, same_value};
 use crate::project::yaml::Yaml;
@@ -23,6 +23,7 @@ const TABLE_CONFIGS: [&str; 3] = ["persist_constraints", "alias", "schema"];
 pub struct Comparison<'a> {
     pub workspace: &'a Workspace,
     pub project: &'a Project,
+    pub wordings: &'a Wordings,
     pub own_output: OwnOutput,
     /// Disabled tests, by the id of the model that they are on.
     pub disabled_tests: FxHashMap<&'static str, Vec<&'static Node>>,
@@ -36,13 +37,18 @@ pub fn require(is_same: bool, file: &'static File, subject: &str) -> Same {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(workspace: &'a Workspace, project: &'a Project, own_output: OwnOutput) -> Self {
+    pub fn new(
+        workspace: &'a Workspace,
+        project: &'a Project,
+        wordings: &'a Wordings,
+        own_output: OwnOutput,
+    ) -> Self {
         let mut disabled_tests = FxHashMap::<_, Vec<_>>::default();
         for &test in workspace.manifest.disabled.iter().filter(|node| node.is_generic_test()) {
             let subject = workspace.subject(test).map_or("", |subject| subject.id.0);
             disabled_tests.entry(subject).or_default().push(test);
         }
-        Self { workspace, project, own_output, disabled_tests }
+        Self { workspace, project, wordings, own_output, disabled_tests }
     }
 
     pub fn changes(&self, watched: &Watched) -> Vec<Change> {
@@ -101,12 +107,10 @@ impl<'a> Comparison<'a> {
         }
         self.constraints(node, entry, file)?;
         self.settings(node, file)?;
+        self.hook_data(node)?;
         let (layers, mut keys) = (workspace.layers(node), vec!["enabled"]);
-        match node.resource_type.0 {
-            "source" => {}
-            "model" => keys.extend(guard::configs().chain(TABLE_CONFIGS)),
-            _ => keys.extend(TABLE_CONFIGS),
-        }
+        keys.extend(guard::configs().filter(|_| node.resource_type == "model"));
+        keys.extend(TABLE_CONFIGS.into_iter().filter(|_| !node.is_source()));
         self.configs(node, &layers, &keys)?;
         if !node.is_source() {
             Phase::BOTH.into_iter().try_for_each(|phase| self.hooks(node, &layers, entry, phase, file))?;

@@ -4,6 +4,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::hook_data;
 use crate::coverage::exposing;
 use crate::keys::constraint::Constraint;
 use crate::keys::settings::{META_KEY, written_meta};
@@ -83,6 +84,7 @@ impl Watched {
             Constraint::written(workspace, node).iter().any(|(constraint, _)| constraint.may_rely())
                 || written_meta(workspace, node, META_KEY).is_some()
                 || hooks.any(|hook| wordings.may_add_key(hook.sql, node))
+                || (wordings.is_read_by_hooks(node) && hook_data::says_rely(workspace, node))
         };
         let nodes = workspace.manifest.nodes.par_iter().chain(&workspace.manifest.disabled).copied();
         nodes

@@ -98,10 +98,7 @@ impl Constraint {
                 None,
                 false,
             );
-            let mut seen = rustc_hash::FxHashSet::default();
-            for column in
-                entry.columns().into_iter().rev().filter(|column| seen.insert(column.get("name").text()))
-            {
+            for column in entry.applied_columns() {
                 let name = Some(column.get("name").text());
                 let legacy = column
                     .get("config")

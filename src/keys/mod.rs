@@ -4,6 +4,7 @@ pub mod constraint;
 pub mod ddl;
 mod from_constraints;
 mod from_hooks;
+pub mod hook_data;
 pub mod settings;
 mod variants;
 mod wording;

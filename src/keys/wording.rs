@@ -1,27 +1,27 @@
 //! What a hook is written with, which tells whether it is worth rendering and which values to try.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::ddl;
-use super::settings::META_KEY;
+use super::hook_data::{self, is_rely_ddl, strings};
 use crate::generated::Hook;
 use crate::jinja::Renderer;
 use crate::jinja::tags::{self, Token, tags};
-use crate::manifest::Node;
+use crate::manifest::{Node, Phase};
 use crate::memo::Memo;
 use crate::sql;
-use crate::text::has_rely_letters;
 
-/// Covers the hook, the macros that it can reach, and the project variables and `meta` that they may read.
+/// Covers the hook, the macros that it can reach, and the variables, `meta` and configs that they may read.
 #[derive(Clone, Default)]
 pub struct Wording {
     has_ddl_verb: bool,
     has_key_word: bool,
     has_key_phrase: bool,
     pub says_rely: bool,
-    /// It may take its statement from the node's `meta` or config.
+    /// It may take its statement from its own node, or from any.
     reads_node: bool,
+    reads_graph: bool,
     /// The strings that its conditions compare with.
     pub compared: BTreeSet<String>,
 }
@@ -31,25 +31,69 @@ pub struct Wordings {
     renderer: &'static Renderer,
     hooks: Memo<(&'static str, String), Arc<Wording>>,
     macros: Memo<(&'static str, &'static str), Arc<Wording>>,
+    /// What the nodes hold that is a key's definition or options, with RELY.
+    graph: OnceLock<Wording>,
+    is_graph_read: OnceLock<bool>,
 }
 
 impl Wordings {
     pub fn new(renderer: &'static Renderer) -> Self {
-        Self { renderer, hooks: Memo::default(), macros: Memo::default() }
+        Self {
+            renderer,
+            hooks: Memo::default(),
+            macros: Memo::default(),
+            graph: OnceLock::new(),
+            is_graph_read: OnceLock::new(),
+        }
     }
 
     pub fn may_add_key(&self, hook: &str, node: &Node) -> bool {
         Hook::parse(hook).is_none() && self.of(hook, node).has_key_ddl()
     }
 
+    pub fn may_take_key_from_node(&self, hook: &str, node: &Node) -> bool {
+        self.may_add_key(hook, node) && self.of(hook, node).reads_node
+    }
+
+    /// Does a hook of the node, or one that runs before or after all nodes, read it?
+    pub fn is_read_by_hooks(&self, node: &Node) -> bool {
+        let operations =
+            || self.renderer.namespace.manifest.nodes.iter().filter(|node| node.resource_type == "operation");
+        let reads_graph =
+            |node: &&Node| self.in_package(&node.raw_code.text(), node.package_name.0).reads_graph;
+        let reads =
+            |hook: &str| Hook::parse(hook).is_none() && self.in_package(hook, node.package_name.0).reads_node;
+        *self.is_graph_read.get_or_init(|| operations().any(reads_graph))
+            || Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase)).any(|hook| reads(&hook))
+    }
+
     pub fn of(&self, hook: &str, node: &Node) -> Arc<Wording> {
         let mut wording = self.in_package(hook, node.package_name.0);
-        if wording.reads_node && has_rely_letters(node.config("meta").0) {
-            for (_, value) in node.config("meta").fields().0.iter().filter(|(key, _)| *key != META_KEY) {
-                Arc::make_mut(&mut wording).read_strings(&value.value());
+        if wording.reads_node {
+            for text in hook_data::of(node, &[]).iter().flat_map(strings) {
+                Arc::make_mut(&mut wording).read(text);
             }
         }
+        // Packages read the graph for many reasons, so a bare RELY counts only for a hook that spells out a key.
+        if wording.reads_graph && (self.graph().has_key_word || wording.has_key_phrase) {
+            Arc::make_mut(&mut wording).add(self.graph());
+        }
         wording
+    }
+
+    fn graph(&self) -> &Wording {
+        self.graph.get_or_init(|| {
+            let mut wording = Wording::default();
+            for node in self.renderer.namespace.manifest.nodes.iter().filter(|node| node.is_relation()) {
+                // The legacy constraints are keys in their own right.
+                let data = hook_data::of(node, &["constraints", "constraint"]);
+                data.iter()
+                    .flat_map(strings)
+                    .filter(|text| is_rely_ddl(text))
+                    .for_each(|text| wording.read(text));
+            }
+            wording
+        })
     }
 
     fn in_package(&self, hook: &str, package: &'static str) -> Arc<Wording> {
@@ -82,7 +126,7 @@ impl Wording {
             for text in tag.strings() {
                 wording.read(&text);
                 if let Some(value) = renderer.var(&text, package).filter(|_| tag.calls("var")) {
-                    wording.read_strings(value);
+                    strings(value).into_iter().for_each(|text| wording.read(text));
                 }
             }
             if names(&["if", "elif"]) {
@@ -90,6 +134,7 @@ impl Wording {
                 wording.compared.extend(tag.strings().filter(is_value));
             }
             wording.reads_node |= names(&["model", "config"]);
+            wording.reads_graph |= names(&["graph", "results"]);
         }
         wording
     }
@@ -100,16 +145,8 @@ impl Wording {
         self.has_key_phrase |= other.has_key_phrase;
         self.says_rely |= other.says_rely;
         self.reads_node |= other.reads_node;
+        self.reads_graph |= other.reads_graph;
         self.compared.extend(other.compared.iter().cloned());
-    }
-
-    fn read_strings(&mut self, value: &serde_json::Value) {
-        match value {
-            serde_json::Value::String(text) => self.read(text),
-            serde_json::Value::Array(items) => items.iter().for_each(|item| self.read_strings(item)),
-            serde_json::Value::Object(fields) => fields.values().for_each(|item| self.read_strings(item)),
-            _ => {}
-        }
     }
 
     fn read(&mut self, piece: &str) {

@@ -80,7 +80,13 @@ impl<'a> Cursor<'a> {
                 Ok(&rest[..values.byte_offset()])
             }
             Some(Err(error)) if !error.is_eof() => {
-                Err(Fault::Invalid(format!("{error} of the value at byte {}", self.position())))
+                // Its own line and column count from the start of the value.
+                let line: usize = rest.split_inclusive('\n').take(error.line() - 1).map(str::len).sum();
+                let (message, at) = (error.to_string(), self.position() + line + error.column());
+                Err(Fault::Invalid(format!(
+                    "{} at byte {at}",
+                    message.split(" at line ").next().unwrap_or_default()
+                )))
             }
             _ => Err(Fault::Short),
         }

@@ -1,5 +1,7 @@
 //! What a properties file says about one node, with a model's version applied.
 
+use rustc_hash::FxHashSet;
+
 use super::yaml::{NULL, Yaml};
 use super::{File, Location};
 use crate::manifest::Node;
@@ -88,6 +90,12 @@ impl Entry {
                 .all(|filter| lists(filter, "include", &["*", "all"]) && !lists(filter, "exclude", &[]))
         };
         self.yaml.get("columns").items().iter().filter(is_kept).chain(own).collect()
+    }
+
+    /// The last column of each name.
+    pub fn applied_columns(&self) -> impl Iterator<Item = &'static Yaml> {
+        let mut seen = FxHashSet::default();
+        self.columns().into_iter().rev().filter(move |column| seen.insert(column.get("name").text()))
     }
 
     /// Each generic test, with the name of its column.

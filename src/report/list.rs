@@ -87,7 +87,7 @@ fn guard(analysis: &Analysis, protection: &Protection) -> Option<(Style, &'stati
         Guard::Missing(_) => (BAD, "none"),
         Guard::OtherColumns(_) => (BAD, "on other columns"),
         Guard::NotLast => (BAD, "not the last pre-hook"),
-        Guard::Conditional => (BAD, "only under a condition"),
+        Guard::Conditional => (BAD, "perhaps not under every target"),
         Guard::Untrusted => (BAD, "its macros are missing or edited"),
     })
 }

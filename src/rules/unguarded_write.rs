@@ -21,7 +21,9 @@ fn finding(Protection { key, guard, .. }: &Protection) -> Option<Finding> {
         Guard::NotLast => {
             ("its guard runs before another pre-hook, which may change the table", "put the guard last")
         }
-        Guard::Conditional => ("its guard is set only under a condition", "add a guard that always runs"),
+        Guard::Conditional => {
+            ("its guard is not written as a literal that every target gets", "add a guard that always runs")
+        }
         Guard::Untrusted => ("the guard's macros are missing or were edited", "restore them"),
     };
     let message = format!("a run can write a duplicate to the {key} of `{}`", key.node.label());

@@ -163,6 +163,49 @@ def test_a_package_s_conditional_guard_and_a_remark_after_ours_leave_nothing_to_
     assert succeeds(project, "diff") == ""
 
 
+def test_a_guard_counts_only_if_every_target_gets_it_last(new_project):
+    project = new_project()
+    project.write("dbt_project.yml", TABLES)
+    guard, prod = f'"{GUARD}"', "target.name == 'prod'"
+    project.write(
+        "macros/own.sql",
+        f"{{% macro in_dev() %}}{{{{ config(pre_hook={guard}) if not {prod} }}}}{{% endmacro %}}"
+        f"{{% macro in_prod() %}}{{{{ config(pre_hook='select 1') if {prod} }}}}{{% endmacro %}}",
+    )
+    heads = {
+        "by_variable": f"{{% set hooks = [] if {prod} else [{guard}] %}}{{{{ config(pre_hook=hooks) }}}}",
+        "by_macro": "{{ in_dev() }}",
+        "by_operator": f"{{{{ config(pre_hook=(not {prod} and {guard}) or []) }}}}",
+        "by_lookup": f"{{{{ config(pre_hook={{'prod': []}}.get(target.name, {guard})) }}}}",
+        "before_other": f"{{{{ config(pre_hook={guard}) if not {prod} }}}}"
+        f"{{{{ config(tags='a', pre_hook={guard.replace('id', 'code')}) }}}}",
+        "before_macro": f"{{{{ config(pre_hook={guard}) }}}}\n{{{{ in_prod() }}}}",
+        "rendered_yaml": "",
+        "yaml_before_macro": "{{ in_prod() }}",
+        "literal": f"{{{{ config(tags='a', pre_hook=['select 1', {guard}]) }}}}",
+        "in_yaml": "",
+    }
+    hooks_in_yaml = {
+        "rendered_yaml": {"pre-hook": f"{{{{ '' if {prod} else {guard} }}}}"},
+        "yaml_before_macro": {"pre_hook": GUARD},
+        "in_yaml": {"pre_hook": GUARD},
+    }
+    project.write("models/first.sql", "select 1 as id")
+    project.write("models/own.yml", yaml_of(models=["first"]))
+    succeeds(project, "apply", "--parse")
+    for name, head in heads.items():
+        project.write(f"models/{name}.sql", f"{head}\nselect 1 as id\n")
+    models = [{"name": name, "config": KEYED | hooks_in_yaml.get(name, {})} for name in heads]
+    project.write("models/more.yml", {"models": models})
+
+    found = json.loads(project.tool("check", "--parse", "--format", "json").stdout)["findings"]
+    unguarded = {finding["node"].split(".")[2] for finding in found if finding["rule"] == "unguarded-write"}
+    assert unguarded == set(heads) - {"literal", "in_yaml"}
+    succeeds(project, "apply")
+    succeeds(project, "check", "--parse")
+    assert succeeds(project, "diff") == ""
+
+
 def test_output_stays_while_its_key_is_out_of_sight(new_project):
     project = new_project()
     project.write("dbt_project.yml", TABLES)

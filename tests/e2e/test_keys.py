@@ -78,6 +78,17 @@ MODELS = {
         + hook("alter table {{ this }} {{ model.config.meta.ddl }}"),
         ID,
     ),
+    "from_config": (
+        "{{ config(ddl='add primary key (id) rely') }}" + hook("alter table {{ this }} {{ config.get('ddl') }}"),
+        ID,
+    ),
+    "from_column_meta": (
+        {
+            "config": {"post_hook": "alter table {{ this }} add {{ model.columns.id.meta.key }}"},
+            "columns": [{"name": "id", "meta": {"key": "primary key (id) rely"}}],
+        },
+        ID,
+    ),
     "from_meta_and_query": (
         "{{ config(meta={'ddl': 'add primary key (id) rely'}) }}"
         + hook("{% for t in run_query('show tables') or [] %}alter table {{ t }} {{ model.meta.ddl }}{% endfor %}"),
@@ -237,3 +248,34 @@ def test_settings_on_a_column_are_refused(new_project):
     project.parse()
     done = project.tool("check")
     assert (done.returncode, "is on the column `code`" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("dbt", ["1.12", "1.8"])
+def test_values_that_a_hook_reads_are_watched(new_project, dbt):
+    project = new_project(dbt=dbt)
+    loop = (
+        "{% for n in (graph.nodes.values() if execute else []) if n.config.meta.far %}"
+        "alter table {{ n.relation_name }} add primary key (id) {{ n.config.meta.far }}{% endfor %}"
+    )
+    settings = {"name": "shop", "profile": "lab", "models": {"+materialized": "table"}, "on-run-end": [loop]}
+    project.write("dbt_project.yml", settings)
+    reads = "alter table {{ this }} add primary key ({{ model.config.meta.key }}) "
+    reads += "{{ model.config.meta.own }} {{ model.columns.id.meta.option }} {{ config.get('custom') }}"
+    for name in ("near", "far"):
+        project.write(f"models/{name}.sql", "select 1 as id, 2 as code")
+
+    def check(*arguments, key="id", own="", option="", custom="", far="NORELY"):
+        near = {"post_hook": reads, "custom": custom, "meta": {"key": key, "own": own}}
+        models = [
+            {"name": "near", "config": near, "columns": [{"name": "id", "meta": {"option": option}}]},
+            {"name": "far", "config": {"meta": {"far": far, "note": "We rely on this unique table"}}},
+        ]
+        project.write("models/all.yml", {"models": models})
+        return project.tool("check", *arguments)
+
+    assert check("--parse").returncode == 0
+    for edit in ("own", "option", "custom", "far"):
+        assert "stale" in check(**{edit: "RELY"}).stderr, edit
+    done = check("--parse", own="RELY", far="RELY")
+    assert "primary key (id) of `near`" in " ".join(done.stdout.split()) and "unresolved-rely" in done.stdout
+    assert "stale" in check(own="RELY", far="RELY", key="code").stderr

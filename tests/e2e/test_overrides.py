@@ -26,6 +26,7 @@ TESTS = {  # name: (test, arguments, config, failures)
     "combination": (COMBINATION, {"combination_of_columns": ["id", "`the code`"]}, {}, 4),
     "combination_quoted": (COMBINATION, {"combination_of_columns": ["id", "the code"], "quote_columns": True}, {}, 4),
     "combination_expression": (COMBINATION, {"combination_of_columns": ["id", "n % 2"]}, {"where": "n > 1"}, 1),
+    "combination_qualified": (COMBINATION, {"combination_of_columns": ["raw.id", "raw.n"]}, {}, 1),
     "combination_map": (COMBINATION, {"combination_of_columns": ["n < 9", "tags"]}, {}, 2),
     "primary": ("dbt_constraints.primary_key", {"column_names": ["id", "the code"], "quote_columns": True}, {}, 5),
     "primary_map": ("dbt_constraints.primary_key", {"column_names": ["tags"]}, {}, 2),
@@ -74,6 +75,20 @@ def test_overrides_see_what_the_originals_see_without_rely(new_project, original
     assert errors(results) == {}
     assert {name: results[name]["failures"] for name in TESTS} == {name: test[-1] for name, test in TESTS.items()}
     assert {name: answer(project, results[name]) for name in TESTS} == originals
+
+
+@pytest.mark.parametrize("dbt", ["1.12", "1.8"])
+def test_a_partial_parse_takes_the_new_overrides(new_project, dbt):
+    project = with_tests(new_project(dbt=dbt), PROJECTS / "stand_ins")
+    wrapper = "{% test once(model, column_name) %}{{ dbt.test_unique(model, column_name) }}{% endtest %}"
+    project.write("macros/once.sql", wrapper)
+    table = {"name": "raw", "data_tests": [{"once": {"name": "once", "column_name": "id"}}]}
+    project.write("models/again.yml", {"sources": [{"name": "again", "schema": project.schema, "tables": [table]}]})
+    project.parse()
+    project.install_macros()
+    results = project.dbt("test", "--partial-parse", "--select", "once", "combination", "primary", "unique_key")
+    failures = {name: result["failures"] for name, result in results.items()}
+    assert failures == {"once": 3, "combination": 4, "primary": 5, "unique_key": 4}
 
 
 def test_the_unique_override_can_be_called_outside_a_test(new_project):

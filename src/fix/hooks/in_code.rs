@@ -44,7 +44,7 @@ pub fn plan(
     if let Some(project) = workspace.project {
         collect_listed(&project.root.settings.get("vars").to_json(), false, &mut listed_in_vars);
     }
-    let configuring = workspace.namespace.callers_of("config").into_iter().collect();
+    let configuring = workspace.configuring().iter().copied().collect();
     let editor = Editor { workspace, targets, configuring, listed_in_vars };
     let edited: Vec<_> = files.into_par_iter().map(|(file, wishes)| editor.edit(file, &wishes)).collect();
     let mut touched = Vec::new();
