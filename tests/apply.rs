@@ -189,7 +189,7 @@ fn a_variable_named_config_is_left_to_a_person() {
     assert_eq!(project.read(ORDERS), code);
 
     let project = Project::sample();
-    parse_orders(&project, "{% set config = {} %}\nselect 1");
+    parse_orders(&project, "{% set config = {} %}\nselect {{ tojson(config) }}");
     project.run(&["apply"]).exits(0);
     assert!(project.read(ORDERS).starts_with(GUARD_LINE));
 }

@@ -2,7 +2,7 @@
 
 use super::Judge;
 use crate::generated::{Hook, line};
-use crate::jinja::config_call::{Setting, setting};
+use crate::jinja::config_call::{Setting, hands_on_config, hides_config, setting};
 use crate::jinja::tags::{Kind, Tag, tags};
 use crate::keys::Key;
 use crate::manifest::{Node, Phase};
@@ -89,7 +89,8 @@ fn assess_hook(judge: &Judge, key: &Key, phase: Phase) -> Guard {
     };
     let is_followed = || {
         hooks[position + 1..].iter().any(|sql| Hook::parse(sql).is_none())
-            || may_add_pre_hook(workspace, node, &line::removed(later_code))
+            || tags(later_code)
+                .any(|tag| line::hooks_in(&tag).is_none() && may_add_pre_hook(workspace, node, &tag))
     };
     if phase == Phase::Pre && is_followed() { Guard::NotLast } else { Guard::InPlace }
 }
@@ -104,8 +105,11 @@ fn code_after_hook<'a>(
     is_it: &dyn Fn(&str) -> bool,
 ) -> Option<&'a str> {
     let name = Hook::macro_name(phase);
-    let in_yaml =
-        workspace.layers(node).hooks(phase).into_iter().rfind(|hook| hook.is_verbatim && is_it(hook.sql));
+    // A later hook that dbt renders while parsing may be empty in this target only.
+    let written = workspace.layers(node).hooks(phase).into_iter().rev();
+    let in_yaml = written
+        .take_while(|hook| hook.is_verbatim || phase == Phase::Post)
+        .find(|hook| hook.is_verbatim && is_it(hook.sql));
     let sets_it = |tag: &Tag| {
         tag.depth == 0
             && tag.body.contains(name)
@@ -129,14 +133,11 @@ fn code_after_hook<'a>(
 }
 
 /// Under any target.
-fn may_add_pre_hook(workspace: &Workspace, node: &Node, code: &str) -> bool {
-    let key = Phase::Pre.underscored();
-    tags(code).any(|tag| mentions_pre_hook(&tag))
-        || setting(code, key) != Setting::Unset
-        || workspace.is_set_by_macro(code, &node.package_name, key)
-}
-
-pub fn mentions_pre_hook(tag: &Tag) -> bool {
+pub fn may_add_pre_hook(workspace: &Workspace, node: &Node, tag: &Tag) -> bool {
+    let (key, code) = (Phase::Pre.underscored(), format!("{{{{ {} }}}}", tag.body));
     matches!(tag.kind, Kind::Expression | Kind::Statement)
-        && [Phase::Pre.underscored(), Phase::Pre.hyphenated()].iter().any(|word| tag.body.contains(word))
+        && ([key, Phase::Pre.hyphenated()].iter().any(|word| tag.body.contains(word))
+            || (hands_on_config(tag) && !tags(&node.raw_code.text()).any(|tag| hides_config(&tag)))
+            || setting(&code, key) != Setting::Unset
+            || workspace.is_set_by_macro(&code, &node.package_name, key))
 }

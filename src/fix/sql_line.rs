@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crate::generated::{Hook, line};
-use crate::jinja::tags::{self, Tag, Token, tags};
+use crate::jinja::config_call::hides_config;
+use crate::jinja::tags::{self, Tag, tags};
 use crate::{sql, text};
 
 /// The code with exactly these hooks. `configures` says which tags may call `config()` through a macro.
@@ -43,11 +44,7 @@ pub fn with_opening(mut code: String, newline: &str) -> String {
 
 /// Does the code give the name `config` another meaning before our line calls it?
 pub fn is_config_hidden(code: &str) -> bool {
-    let rebinds = |tag: &Tag| {
-        let mut targets = tag.tokens().take_while(|token| !matches!(token, Token::Symbol('=' | '(' | '.')));
-        matches!(tag.keyword(), "set" | "macro") && targets.any(|token| token == Token::Name("config"))
-    };
-    tags(code).skip_while(|tag| !rebinds(tag)).any(|tag| line::hooks_in(&tag).is_some())
+    tags(code).skip_while(|tag| !hides_config(tag)).any(|tag| line::hooks_in(&tag).is_some())
 }
 
 /// The start of the first line after `after` that is in no Jinja tag or block and no SQL comment or string.

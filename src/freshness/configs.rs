@@ -5,14 +5,14 @@ use std::borrow::Cow;
 use super::OwnOutput;
 use super::properties::{Comparison, Same, require};
 use crate::generated::{Hook, line};
-use crate::jinja::config_call::{Setting, setting};
-use crate::jinja::tags::{Token, tags};
+use crate::jinja::config_call::{Setting, hands_on_config, setting};
+use crate::jinja::tags::tags;
 use crate::manifest::{Node, Phase};
 use crate::project::compare::{same_text, same_value};
 use crate::project::config::{self, Layers};
 use crate::project::yaml::Yaml;
 use crate::project::{Entry, File};
-use crate::text::normalized;
+use crate::text::{find_word, normalized};
 
 impl Comparison<'_> {
     pub fn configs(&self, node: &'static Node, layers: &Layers, keys: &[&str]) -> Same {
@@ -52,7 +52,7 @@ impl Comparison<'_> {
     }
 
     /// Might the node's code, which has not changed, set this config?
-    pub fn code_sets(&self, node: &Node, key: &str) -> bool {
+    fn code_sets(&self, node: &Node, key: &str) -> bool {
         let code = node.raw_code.text();
         if node.language == "python" {
             // dbt makes a Python model a table as if its code said so.
@@ -60,21 +60,25 @@ impl Comparison<'_> {
         }
         let code = if key.ends_with("hook") { line::removed(&code) } else { Cow::Borrowed(&*code) };
         let sets = |code: &str| {
-            setting(code, key) != Setting::Unset
-                || tags(code)
-                    .any(|tag| tag.keyword() == "set" && tag.tokens().last() == Some(Token::Name("config")))
-                || (key == "sql_header" && code.contains("set_sql_header"))
+            setting(code, key) != Setting::Unset || (key == "sql_header" && code.contains("set_sql_header"))
         };
         // A generic test's code only repeats its YAML.
-        (!node.is_generic_test() && sets(&code)) || self.macros_say(node, sets)
+        (!node.is_generic_test() && sets(&code))
+            || self.macros_say(node, sets)
+            || (tags(&code).any(|tag| hands_on_config(&tag)) && self.code_says(node, key))
     }
 
     pub fn code_sets_meta(&self, node: &Node, key: &str) -> bool {
-        self.code_sets(node, "meta") && self.code_says(node, key)
+        let is_in_vars = || {
+            let vars = self.project.root.settings.get("vars").to_json().to_string();
+            self.workspace.computes(node, "meta") && find_word(&vars, key).is_some()
+        };
+        self.code_sets(node, "meta") && (self.code_says(node, key) || is_in_vars())
     }
 
     fn code_says(&self, node: &Node, word: &str) -> bool {
-        node.raw_code.0.contains(word) || self.macros_say(node, |code| code.contains(word))
+        let says = |code: &str| find_word(code, word).is_some();
+        says(&node.raw_code.text()) || self.macros_say(node, says)
     }
 
     fn macros_say(&self, node: &Node, says: impl Fn(&str) -> bool) -> bool {
@@ -98,6 +102,8 @@ impl Comparison<'_> {
         let mut remaining = parsed.iter();
         for hook in &written {
             let is_there = match versioned {
+                // It may have rendered to a list of any length.
+                _ if !hook.is_verbatim && hook.sql.contains("as_native") => true,
                 Some(entry) => {
                     parsed.iter().any(|sql| became(hook, sql))
                         || std::ptr::eq(hook.layer.yaml, entry.yaml.get("config"))

@@ -1,89 +1,77 @@
 //! Compares the `meta` and configs from which a hook may take a key.
 
+use rustc_hash::FxHashSet;
+
 use super::properties::{Comparison, Same, require};
 use crate::jinja::is_template;
 use crate::keys::hook_data::{is_rely_ddl, strings};
-use crate::keys::settings::{META_KEY, written_meta};
 use crate::manifest::{Json, Node, Phase};
 use crate::project::compare::same_value;
 use crate::project::yaml::Yaml;
 use crate::project::{Entry, File};
 use crate::workspace::Workspace;
 
-/// One value that a hook can read, as the YAML has it now and as the manifest has it.
-struct Datum {
-    /// The config that the node's code would have to set to replace it.
-    config: &'static str,
-    written: &'static Yaml,
-    file: &'static File,
-    parsed: Json,
-}
-
-impl Datum {
-    fn says_rely(&self) -> bool {
-        strings(&self.written.to_json()).into_iter().any(is_rely_ddl)
-    }
-}
+const SUBJECT: &str = "values that a hook reads";
+/// How the names of the configs end that dbt merges from all layers, or renames.
+const REWORKED: [&str; 5] = ["tags", "packages", "hook", "catalog", "database"];
 
 impl Comparison<'_> {
-    pub fn hook_data(&self, node: &'static Node) -> Same {
+    /// Compares the values that say RELY, and those that a hook with a key names: they may be its columns.
+    pub fn hook_data(&self, node: &'static Node, file: &'static File) -> Same {
         if node.is_source() || !self.wordings.is_read_by_hooks(node) {
             return Ok(());
         }
-        // Any value may name the key's columns.
-        let mut hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
-        let has_key = hooks.any(|hook| self.wordings.may_take_key_from_node(&hook, node));
-        data(self.workspace, node).iter().filter(|datum| has_key || datum.says_rely()).try_for_each(|datum| {
-            let is_same = same_value(&datum.written.to_json(), &datum.parsed.value());
-            require(is_same || self.code_sets(node, datum.config), datum.file, "values that a hook reads")
-        })
+        let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
+        let mut names: FxHashSet<_> =
+            hooks.flat_map(|hook| self.wordings.fields_of_key(&hook, node)).collect();
+        names.extend(saying_rely(self.workspace, node).into_iter().map(str::to_owned));
+        let (layers, entry) = (self.workspace.layers(node), self.workspace.entry(node));
+        for name in &names {
+            self.meta(node, name, file, SUBJECT)?;
+            // An unwritten config may have a default.
+            if layers.get(name).is_some_and(|(value, _)| !value.is_map() && !value.is_null())
+                && !REWORKED.iter().any(|end| name.ends_with(end))
+            {
+                self.configs(node, &layers, &[name])?;
+            }
+        }
+        let mut columns = entry.iter().flat_map(Entry::applied_columns);
+        require(columns.all(|column| has_same_meta(node, column, &names)), file, SUBJECT)
     }
 }
 
-pub fn says_rely(workspace: &Workspace, node: &Node) -> bool {
-    data(workspace, node).iter().any(Datum::says_rely)
-}
-
-fn data(workspace: &Workspace, node: &Node) -> Vec<Datum> {
+/// The names under which the node's YAML holds a RELY key or its options.
+pub fn saying_rely(workspace: &Workspace, node: &Node) -> Vec<&'static str> {
     let (layers, entry) = (workspace.layers(node), workspace.entry(node));
-    let metas = layers
-        .0
-        .iter()
-        .filter_map(|layer| layer.get("meta"))
-        .chain(entry.map(|entry| entry.yaml.get("meta")));
-    let meta = metas.flat_map(Yaml::fields).filter(|(key, _)| *key != META_KEY).filter_map(|(key, _)| {
-        let (written, file) = written_meta(workspace, node, key)?;
-        Some(Datum { config: "meta", written, file, parsed: node.meta(key) })
-    });
-    // dbt merges or converts its own configs, so only texts that say RELY are compared.
-    let names =
-        layers.0.iter().flat_map(|layer| layer.yaml.fields()).map(|(key, _)| key.trim_start_matches('+'));
-    let configs = names.filter(|name| !name.ends_with("hook") && *name != "tags").filter_map(|config| {
-        let (written, layer) = layers.get(config)?;
-        let datum = Datum { config, written, file: layer.file, parsed: node.config(config) };
-        is_rely_ddl(written.text()).then_some(datum)
-    });
-    meta.chain(configs).chain(entry.into_iter().flat_map(|entry| of_columns(node, entry))).collect()
+    let configs = layers.0.iter().flat_map(|layer| layer.yaml.fields()).filter(|(_, value)| !value.is_map());
+    let described = entry.iter().flat_map(|entry| entry.applied_columns().chain([entry.yaml]));
+    let metas = layers.0.iter().filter_map(|layer| layer.get("meta")).chain(described.flat_map(metas_of));
+    let fields = configs.chain(metas.flat_map(Yaml::fields));
+    // The legacy constraints have a comparison of their own.
+    fields
+        .filter(|(name, value)| {
+            !name.starts_with("constraint") && strings(&value.to_json()).into_iter().any(is_rely_ddl)
+        })
+        .map(|(name, _)| name.trim_start_matches('+'))
+        .collect()
 }
 
-fn of_columns(node: &Node, entry: Entry) -> Vec<Datum> {
-    let mut data = Vec::new();
-    for column in entry.applied_columns() {
-        let name = column.get("name").text();
-        let parsed = node.column_list().iter().find(|(parsed, _)| *parsed == name).map(|(_, parsed)| *parsed);
-        if parsed.is_none() && is_template(name) {
-            continue;
-        }
-        let metas = [column.get("config").get("meta"), column.get("meta")];
-        let parsed_metas = [parsed.unwrap_or_default().get("config"), parsed.unwrap_or_default()]
-            .map(|owner| owner.get("meta"));
-        for (key, _) in metas.into_iter().flat_map(Yaml::fields) {
-            let (written, parsed) = (
-                metas[0].get(key).or(metas[1].get(key)),
-                parsed_metas[0].get(key).or(parsed_metas[1].get(key)),
-            );
-            data.push(Datum { config: "columns", written, file: entry.file, parsed });
-        }
-    }
-    data
+fn metas_of(owner: &'static Yaml) -> [&'static Yaml; 2] {
+    [owner.get("config").get("meta"), owner.get("meta")]
+}
+
+fn has_same_meta(node: &Node, column: &'static Yaml, names: &FxHashSet<String>) -> bool {
+    let label = column.get("name").text();
+    let parsed = node
+        .column_list()
+        .iter()
+        .find(|(parsed, _)| *parsed == label)
+        .map_or(Json::default(), |found| found.1);
+    let (written, parsed) = (metas_of(column), [parsed.get("config").get("meta"), parsed.get("meta")]);
+    let is_same = |name: &String| {
+        let (written, parsed) =
+            (written[0].get(name).or(written[1].get(name)), parsed[0].get(name).or(parsed[1].get(name)));
+        same_value(&written.to_json(), &parsed.value())
+    };
+    is_template(label) || names.iter().all(is_same)
 }

@@ -106,8 +106,8 @@ impl<'a> Comparison<'a> {
             require(self.has_same_versions(node, entry), file, "versions")?;
         }
         self.constraints(node, entry, file)?;
-        self.settings(node, file)?;
-        self.hook_data(node)?;
+        self.meta(node, META_KEY, file, "settings in `meta`")?;
+        self.hook_data(node, file)?;
         let (layers, mut keys) = (workspace.layers(node), vec!["enabled"]);
         keys.extend(guard::configs().filter(|_| node.resource_type == "model"));
         keys.extend(TABLE_CONFIGS.into_iter().filter(|_| !node.is_source()));
@@ -173,12 +173,17 @@ impl<'a> Comparison<'a> {
         Ok(())
     }
 
-    fn settings(&self, node: &Node, file: &'static File) -> Same {
-        let written = written_meta(self.workspace, node, META_KEY);
-        let is_same =
-            same_value(&written.map_or(Value::Null, |(yaml, _)| yaml.to_json()), &settings::parsed(node));
-        let file = written.map_or(file, |(_, file)| file);
-        require(is_same || self.code_sets_meta(node, META_KEY), file, "settings in `meta`")
+    pub fn meta(&self, node: &Node, key: &str, file: &'static File, subject: &str) -> Same {
+        let written = written_meta(self.workspace, node, key);
+        let parsed = settings::parsed_meta(node, key);
+        let is_same = same_value(&written.map_or(Value::Null, |(yaml, _)| yaml.to_json()), &parsed)
+            || self
+                .workspace
+                .entry(node)
+                .and_then(|entry| entry.merged_meta(key))
+                .is_some_and(|merged| same_value(&merged, &parsed))
+            || self.code_sets_meta(node, key);
+        require(is_same, written.map_or(file, |(_, file)| file), subject)
     }
 }
 

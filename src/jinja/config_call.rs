@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::tags::Token::{self, Name, String, Symbol};
-use super::tags::tags;
+use super::tags::{Tag, tags};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Setting {
@@ -49,6 +49,21 @@ pub fn setting(code: &str, key: &str) -> Setting {
         }
     }
     setting
+}
+
+/// Does the tag give `config` itself to a variable or a macro, which can then call it by another name?
+pub fn hands_on_config(tag: &Tag) -> bool {
+    let tokens: Vec<_> =
+        if tag.body.contains("config") { tag.tokens().chain([Symbol(')')]).collect() } else { Vec::new() };
+    tokens
+        .windows(3)
+        .any(|three| matches!(three, [Symbol('(' | ',' | '='), Name("config"), Symbol(')' | ',')]))
+}
+
+/// Does the tag give the name `config` another meaning?
+pub fn hides_config(tag: &Tag) -> bool {
+    let mut targets = tag.tokens().take_while(|token| !matches!(token, Symbol('=' | '(' | '.')));
+    matches!(tag.keyword(), "set" | "macro") && targets.any(|token| token == Name("config"))
 }
 
 /// The tokens, each with how many brackets are open after it.

@@ -8,8 +8,8 @@ use crate::manifest::Node;
 use crate::sql;
 use crate::text::has_rely_letters;
 
-/// Those of its configs, its `meta` and its columns' `meta`. Empty unless one of them may say RELY.
-pub fn of(node: &Node, left_out: &[&str]) -> Vec<Value> {
+/// The fields of its configs, its `meta` and its columns' `meta`. Empty unless one of them may say RELY.
+pub fn of(node: &Node) -> Vec<(&'static str, Value)> {
     if !has_rely_letters(node.json.0) {
         return Vec::new();
     }
@@ -18,11 +18,10 @@ pub fn of(node: &Node, left_out: &[&str]) -> Vec<Value> {
         .iter()
         .flat_map(|(_, column)| [column.get("meta"), column.get("config").get("meta")]);
     let owners = [node.json.get("config"), node.config("meta")].into_iter().chain(columns);
-    let is_data =
-        |key: &str| !matches!(key, "meta" | META_KEY) && !key.ends_with("hook") && !left_out.contains(&key);
+    let is_data = |key: &str| !matches!(key, "meta" | META_KEY) && !key.ends_with("hook");
     let fields: Vec<_> = owners.flat_map(|owner| owner.fields().0).filter(|(key, _)| is_data(key)).collect();
     let may_rely = fields.iter().any(|(_, value)| has_rely_letters(value.0));
-    fields.into_iter().filter(|_| may_rely).map(|(_, value)| value.value()).collect()
+    fields.into_iter().filter(|_| may_rely).map(|(key, value)| (key.0, value.value())).collect()
 }
 
 pub fn strings(value: &Value) -> Vec<&str> {

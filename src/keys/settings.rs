@@ -67,12 +67,12 @@ pub fn written_meta(workspace: &Workspace, node: &Node, key: &str) -> Option<(&'
         .or(layered.map(|found| found.0))
 }
 
-/// The settings in the manifest.
-pub fn parsed(node: &Node) -> serde_json::Value {
-    if !node.json.0.contains(META_KEY) {
-        return serde_json::Value::Null;
-    }
-    node.meta(META_KEY).or(node.json.get("source_meta").get(META_KEY)).value()
+/// A `meta` value as the manifest has it.
+pub fn parsed_meta(node: &Node, key: &str) -> serde_json::Value {
+    Some(node.meta(key))
+        .filter(|value| !value.0.is_empty())
+        .unwrap_or_else(|| node.json.get("source_meta").get(key))
+        .value()
 }
 
 pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys) -> Result<()> {
@@ -88,7 +88,7 @@ pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys)
             node.label()
         );
     }
-    let settings = parsed(node);
+    let settings = parsed_meta(node, META_KEY);
     if settings.is_null() {
         return Ok(());
     }

@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use rustc_hash::FxHashSet;
+
 use super::ddl;
 use super::hook_data::{self, is_rely_ddl, strings};
 use crate::generated::Hook;
-use crate::jinja::Renderer;
 use crate::jinja::tags::{self, Token, tags};
+use crate::jinja::{Renderer, literal};
 use crate::manifest::{Node, Phase};
 use crate::memo::Memo;
 use crate::sql;
@@ -22,6 +24,8 @@ pub struct Wording {
     /// It may take its statement from its own node, or from any.
     reads_node: bool,
     reads_graph: bool,
+    /// The names in `a.name`, `a['name']` and `a.get('name')`.
+    fields: FxHashSet<String>,
     /// The strings that its conditions compare with.
     pub compared: BTreeSet<String>,
 }
@@ -31,8 +35,8 @@ pub struct Wordings {
     renderer: &'static Renderer,
     hooks: Memo<(&'static str, String), Arc<Wording>>,
     macros: Memo<(&'static str, &'static str), Arc<Wording>>,
-    /// What the nodes hold that is a key's definition or options, with RELY.
-    graph: OnceLock<Wording>,
+    /// The RELY keys and options that the nodes hold, each with the name of its field.
+    graph: OnceLock<FxHashSet<(&'static str, String)>>,
     is_graph_read: OnceLock<bool>,
 }
 
@@ -51,8 +55,10 @@ impl Wordings {
         Hook::parse(hook).is_none() && self.of(hook, node).has_key_ddl()
     }
 
-    pub fn may_take_key_from_node(&self, hook: &str, node: &Node) -> bool {
-        self.may_add_key(hook, node) && self.of(hook, node).reads_node
+    /// The fields of its node that a hook may make a key from.
+    pub fn fields_of_key(&self, hook: &str, node: &Node) -> FxHashSet<String> {
+        let wording = self.may_add_key(hook, node).then(|| self.of(hook, node));
+        wording.filter(|wording| wording.reads_node).map(|wording| wording.fields.clone()).unwrap_or_default()
     }
 
     /// Does a hook of the node, or one that runs before or after all nodes, read it?
@@ -68,31 +74,36 @@ impl Wordings {
     }
 
     pub fn of(&self, hook: &str, node: &Node) -> Arc<Wording> {
-        let mut wording = self.in_package(hook, node.package_name.0);
-        if wording.reads_node {
-            for text in hook_data::of(node, &[]).iter().flat_map(strings) {
+        let own = self.in_package(hook, node.package_name.0);
+        let mut wording = own.clone();
+        for (field, value) in if own.reads_node { hook_data::of(node) } else { Vec::new() } {
+            for text in
+                strings(&value).into_iter().filter(|text| own.fields.contains(field) || is_rely_ddl(text))
+            {
                 Arc::make_mut(&mut wording).read(text);
             }
         }
-        // Packages read the graph for many reasons, so a bare RELY counts only for a hook that spells out a key.
-        if wording.reads_graph && (self.graph().has_key_word || wording.has_key_phrase) {
-            Arc::make_mut(&mut wording).add(self.graph());
+        // Packages read the graph for many reasons, so the hook must name the field or spell out a key.
+        for (field, text) in own.reads_graph.then(|| self.graph()).into_iter().flatten() {
+            if own.fields.contains(*field) || own.has_key_phrase {
+                Arc::make_mut(&mut wording).read(text);
+            }
         }
         wording
     }
 
-    fn graph(&self) -> &Wording {
+    fn graph(&self) -> &FxHashSet<(&'static str, String)> {
         self.graph.get_or_init(|| {
-            let mut wording = Wording::default();
-            for node in self.renderer.namespace.manifest.nodes.iter().filter(|node| node.is_relation()) {
+            let relations = self.renderer.namespace.manifest.nodes.iter().filter(|node| node.is_relation());
+            let mut found = FxHashSet::default();
+            for (field, value) in relations.flat_map(|node| hook_data::of(node)) {
                 // The legacy constraints are keys in their own right.
-                let data = hook_data::of(node, &["constraints", "constraint"]);
-                data.iter()
-                    .flat_map(strings)
-                    .filter(|text| is_rely_ddl(text))
-                    .for_each(|text| wording.read(text));
+                let texts = strings(&value)
+                    .into_iter()
+                    .filter(|text| !field.starts_with("constraint") && is_rely_ddl(text));
+                found.extend(texts.map(|text| (field, text.to_owned())));
             }
-            wording
+            found
         })
     }
 
@@ -120,9 +131,17 @@ impl Wording {
             if tag.kind == tags::Kind::Expression { " ? " } else { " " }.to_owned()
         }));
         for tag in tags(template) {
+            let tokens: Vec<_> = tag.tokens().collect();
             let names = |wanted: &[&str]| {
-                tag.tokens().any(|token| matches!(token, Token::Name(name) if wanted.contains(&name)))
+                tokens.iter().any(|token| matches!(token, Token::Name(name) if wanted.contains(name)))
             };
+            wording.fields.extend(tokens.windows(2).filter_map(|pair| match *pair {
+                [Token::Symbol('.'), Token::Name(field)] => Some(field.to_owned()),
+                [Token::Symbol('(' | '['), Token::String(field)] if field.len() < 64 => {
+                    literal::unquote(field)
+                }
+                _ => None,
+            }));
             for text in tag.strings() {
                 wording.read(&text);
                 if let Some(value) = renderer.var(&text, package).filter(|_| tag.calls("var")) {
@@ -146,6 +165,7 @@ impl Wording {
         self.says_rely |= other.says_rely;
         self.reads_node |= other.reads_node;
         self.reads_graph |= other.reads_graph;
+        self.fields.extend(other.fields.iter().cloned());
         self.compared.extend(other.compared.iter().cloned());
     }
 

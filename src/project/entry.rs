@@ -1,6 +1,7 @@
 //! What a properties file says about one node, with a model's version applied.
 
 use rustc_hash::FxHashSet;
+use serde_json::Value;
 
 use super::yaml::{NULL, Yaml};
 use super::{File, Location};
@@ -21,6 +22,20 @@ pub struct Entry {
 
 fn tests_of(owner: &'static Yaml) -> &'static Yaml {
     owner.get("data_tests").or(owner.get("tests"))
+}
+
+fn merged(weaker: Value, stronger: Value) -> Value {
+    match (weaker, stronger) {
+        (Value::Array(weaker), Value::Array(stronger)) => [stronger, weaker].concat().into(),
+        (Value::Object(mut fields), Value::Object(stronger)) => {
+            for (key, value) in stronger {
+                let field = fields.entry(key).or_insert(Value::Null);
+                *field = merged(field.take(), value);
+            }
+            fields.into()
+        }
+        (_, stronger) => stronger,
+    }
 }
 
 impl Entry {
@@ -65,6 +80,16 @@ impl Entry {
     pub fn meta(&self, key: &str) -> &'static Yaml {
         let [_, own, version] = self.configs().map(|config| config.get("meta").get(key));
         version.or(own).or(self.yaml.get("meta").get(key))
+    }
+
+    /// The model's value with its version's merged in, as dbt does it. None if neither has the key.
+    pub fn merged_meta(&self, key: &str) -> Option<Value> {
+        let metas = [
+            self.yaml.get("meta"),
+            self.yaml.get("config").get("meta"),
+            self.version.get("config").get("meta"),
+        ];
+        metas.into_iter().filter_map(|meta| meta.find(key)).map(Yaml::to_json).reduce(merged)
     }
 
     /// A version's own list replaces the model's.

@@ -94,10 +94,7 @@ impl Location {
 
     /// Narrows the location to the word RELY, where it holds that word.
     pub fn narrowed(self) -> Self {
-        let text = self.file.text[self.span.clone()].to_ascii_lowercase();
-        let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        let mut words = text.match_indices("rely").map(|(at, _)| at);
-        match words.find(|&at| !text[..at].ends_with(is_word) && !text[at + 4..].starts_with(is_word)) {
+        match text::find_word(&self.file.text[self.span.clone()].to_ascii_lowercase(), "rely") {
             Some(at) => self.file.at(self.span.start + at..self.span.start + at + 4),
             None => self,
         }

@@ -50,6 +50,13 @@ pub fn same_names(a: &[String], b: &[String]) -> bool {
     all_within(a, b) && all_within(b, a)
 }
 
+/// Where `word` stands on its own.
+pub fn find_word(text: &str, word: &str) -> Option<usize> {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut places = text.match_indices(word).map(|(at, _)| at);
+    places.find(|&at| !text[..at].ends_with(is_word) && !text[at + word.len()..].starts_with(is_word))
+}
+
 /// A quick first look: does the text hold these four letters, in any case?
 pub fn has_rely_letters(text: &str) -> bool {
     static RELY: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i-u)rely").expect("the pattern is valid"));

@@ -121,12 +121,16 @@ def test_the_guard_comes_last_and_reaches_no_other_model(new_project, dbt):
     project.write(
         "macros/setup.sql",
         "{% macro setup() %}{{ config(pre_hook='select 1') }}{% endmacro %}"
+        "{% macro give(set) %}{{ set(pre_hook='select 1') }}{% endmacro %}"
         "{% macro default__configure(options) %}{{ config (**options) }}{% endmacro %}"
         "{% macro defaults() %}{{ adapter.dispatch('configure')({'pre-hook': 'select 1'}) }}{% endmacro %}",
     )
     heads = {
         "by_macro": "{{ setup() }}",
         "by_dict": "{{ defaults() }}",
+        "by_dispatch": "{{ adapter.dispatch('configure')({'pre' ~ '-hook': 'select 1'}) }}",
+        "by_argument": "{{ give(config) }}",
+        "by_other_name": "{% set settings = config %}{{ settings(alias='other', pre_hook='select 1') }}",
         "by_branch": "{% if true %}\n{{ config(pre_hook='select 1') }}\n{% endif %}",
         "by_var": "{{ config(pre_hook=var('shared')) }}",
         "remarked": "{{ config(pre_hook='select 1') }}\n{# See the pre_hook. #}",
@@ -181,12 +185,14 @@ def test_a_guard_counts_only_if_every_target_gets_it_last(new_project):
         f"{{{{ config(tags='a', pre_hook={guard.replace('id', 'code')}) }}}}",
         "before_macro": f"{{{{ config(pre_hook={guard}) }}}}\n{{{{ in_prod() }}}}",
         "rendered_yaml": "",
+        "empty_list": "",
         "yaml_before_macro": "{{ in_prod() }}",
         "literal": f"{{{{ config(tags='a', pre_hook=['select 1', {guard}]) }}}}",
         "in_yaml": "",
     }
     hooks_in_yaml = {
         "rendered_yaml": {"pre-hook": f"{{{{ '' if {prod} else {guard} }}}}"},
+        "empty_list": {"pre-hook": f"{{{{ (['select 1'] if {prod} else []) | as_native }}}}"},
         "yaml_before_macro": {"pre_hook": GUARD},
         "in_yaml": {"pre_hook": GUARD},
     }

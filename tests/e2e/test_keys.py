@@ -94,8 +94,9 @@ MODELS = {
         + hook("{% for t in run_query('show tables') or [] %}alter table {{ t }} {{ model.meta.ddl }}{% endfor %}"),
         UNRESOLVED,
     ),
-    "settings_are_no_ddl": (
-        "{{ config(meta={'dbt_rely_fix': {'ignore': {'inert-rely': 'No primary key (id) RELY here'}}}) }}"
+    "prose_is_no_ddl": (
+        "{{ config(meta={'note': 'Unique per day. Reports rely on it',"
+        " 'dbt_rely_fix': {'ignore': {'inert-rely': 'No primary key (id) RELY here'}}}) }}"
         + hook("{% for t in run_query('show tables') or [] %}alter table {{ t }} {{ model.name }}{% endfor %}"),
         NOTHING,
     ),
@@ -126,6 +127,7 @@ MODELS = {
     "declared": (DECLARED, ["unique code"]),
     "declared_in_config": ({"config": DECLARED}, ["unique code"]),
     "declared_in_code": (f"{{{{ config(meta={json.dumps(DECLARED['meta'])}) }}}}", ["unique code"]),
+    "declared_in_variable": ("{{ config(meta=var('declared')) }}", ["unique code"]),
     "ignored": (constraint("RELY", config=settings(ignore={"unguarded-write": "Too large to read twice"})), ID),
 }
 OTHERS = {
@@ -153,7 +155,7 @@ def project(new_project, request):
             "name": "shop",
             "profile": "lab",
             "models": {"+materialized": "table"},
-            "vars": {"add_key": "add primary key (id) rely"},
+            "vars": {"add_key": "add primary key (id) rely", "declared": DECLARED["meta"]},
             "on-run-end": ["{{ send_key(ref('at_run_end')) }}", far, ignoring + far],
         },
     )
@@ -253,29 +255,38 @@ def test_settings_on_a_column_are_refused(new_project):
 @pytest.mark.parametrize("dbt", ["1.12", "1.8"])
 def test_values_that_a_hook_reads_are_watched(new_project, dbt):
     project = new_project(dbt=dbt)
-    loop = (
-        "{% for n in (graph.nodes.values() if execute else []) if n.config.meta.far %}"
-        "alter table {{ n.relation_name }} add primary key (id) {{ n.config.meta.far }}{% endfor %}"
-    )
-    settings = {"name": "shop", "profile": "lab", "models": {"+materialized": "table"}, "on-run-end": [loop]}
-    project.write("dbt_project.yml", settings)
-    reads = "alter table {{ this }} add primary key ({{ model.config.meta.key }}) "
+    nodes = "{% for n in (graph.nodes.values() if execute else []) %}"
+    adds = nodes + "alter table {{ n.relation_name }} add primary key (id) {{ n.config.meta.far }};{% endfor %}"
+    other = nodes + "create table {{ n.name }} (unique int);{% endfor %}"
+    settings = {"models": {"+materialized": "table", "+meta": {"key": "id"}}, "on-run-end": [adds, other]}
+    project.write("dbt_project.yml", {"name": "shop", "profile": "lab", **settings})
+    reads = "alter table {{ this }} add primary key ({{ model.config.meta.key or config.get('column') }}) "
     reads += "{{ model.config.meta.own }} {{ model.columns.id.meta.option }} {{ config.get('custom') }}"
-    for name in ("near", "far"):
-        project.write(f"models/{name}.sql", "select 1 as id, 2 as code")
+    project.write("models/near.sql", "{{ config(meta={'owner': 'me'}) }} select 1 as id, 2 as code")
+    for name in ("far", "merged_v1"):
+        project.write(f"models/{name}.sql", "select 1 as id")
+    merged = {
+        "name": "merged",
+        "config": {"post_hook": ADD + " -- {{ model.config.meta.tree }}", "meta": {"tree": {"a": [1], "b": 2}}},
+        "versions": [{"v": 1, "config": {"meta": {"tree": {"a": [3]}}}}],
+    }
 
-    def check(*arguments, key="id", own="", option="", custom="", far="NORELY"):
-        near = {"post_hook": reads, "custom": custom, "meta": {"key": key, "own": own}}
+    def check(*arguments, key=None, column="id", own="", option="", custom="", far="NORELY"):
+        near = {"post_hook": reads, "custom": custom, "column": column, "meta": {"key": key, "own": own}}
+        if key == "inherited":
+            del near["meta"]["key"]
         models = [
             {"name": "near", "config": near, "columns": [{"name": "id", "meta": {"option": option}}]},
-            {"name": "far", "config": {"meta": {"far": far, "note": "We rely on this unique table"}}},
+            {"name": "far", "config": {"meta": {"far": far, "ddl": "We rely on this unique table"}}},
         ]
-        project.write("models/all.yml", {"models": models})
+        project.write("models/all.yml", {"models": [*models, merged]})
         return project.tool("check", *arguments)
 
     assert check("--parse").returncode == 0
     for edit in ("own", "option", "custom", "far"):
         assert "stale" in check(**{edit: "RELY"}).stderr, edit
     done = check("--parse", own="RELY", far="RELY")
-    assert "primary key (id) of `near`" in " ".join(done.stdout.split()) and "unresolved-rely" in done.stdout
-    assert "stale" in check(own="RELY", far="RELY", key="code").stderr
+    assert "primary key (id) of `near`" in " ".join(done.stdout.split())
+    assert done.stdout.count("error[unresolved-rely]") == 1
+    for edit in ({"key": "code"}, {"key": "inherited"}, {"column": "code"}):
+        assert "stale" in check(own="RELY", far="RELY", **edit).stderr, edit

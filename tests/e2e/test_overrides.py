@@ -86,6 +86,9 @@ def test_a_partial_parse_takes_the_new_overrides(new_project, dbt):
     project.write("models/again.yml", {"sources": [{"name": "again", "schema": project.schema, "tables": [table]}]})
     project.parse()
     project.install_macros()
+    # As the guard's line does for a model, an edit has the tests parsed again.
+    for path in (project.folder / "models").iterdir():
+        path.write_text(path.read_text().replace("name: raw", "name: raw\n    description: Edited"))
     results = project.dbt("test", "--partial-parse", "--select", "once", "combination", "primary", "unique_key")
     failures = {name: result["failures"] for name, result in results.items()}
     assert failures == {"once": 3, "combination": 4, "primary": 5, "unique_key": 4}

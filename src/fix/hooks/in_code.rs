@@ -106,7 +106,7 @@ impl Editor<'_> {
         if self.has_users_guard(wish) {
             return None;
         }
-        let code = sql_line::with_hooks(code, &wish.hooks, newline, &|tag| self.may_add_hook(tag));
+        let code = sql_line::with_hooks(code, &wish.hooks, newline, &|tag| self.may_add_hook(wish.node, tag));
         let needs_opening = wish.hooks.iter().any(|hook| self.has_hook_from_vars(wish.node, hook.phase));
         Some(if needs_opening { sql_line::with_opening(code, newline) } else { code })
     }
@@ -123,9 +123,10 @@ impl Editor<'_> {
             && wish.hooks.iter().all(|hook| parsed.contains(Hook::macro_name(hook.phase)) || is_in_yaml(hook))
     }
 
-    fn may_add_hook(&self, tag: &Tag) -> bool {
+    fn may_add_hook(&self, node: &Node, tag: &Tag) -> bool {
         let configures = |token| matches!(token, Token::Name(name) if self.configuring.contains(name));
-        guard::mentions_pre_hook(tag) || (!self.configuring.is_empty() && tag.tokens().any(configures))
+        guard::may_add_pre_hook(self.workspace, node, tag)
+            || (!self.configuring.is_empty() && tag.tokens().any(configures))
     }
 
     fn has_hook_from_vars(&self, node: &Node, phase: Phase) -> bool {
