@@ -40,6 +40,9 @@ impl Comparison<'_> {
                 && self.workspace.manifest.node(&node.id).is_some()
         };
         let is_same = is_parsed(written.map(|(value, _)| value))
+            // dbt drops a null from a node's properties, and a weaker layer shows through.
+            || (written.is_some_and(|(value, _)| value.is_null())
+                && layers.0.iter().filter_map(|layer| layer.get(key)).any(|weaker| is_parsed(Some(weaker))))
             || (node.is_generic_test() && is_parsed(layers.of_generic_test(key)))
             || is_disabled_by_dbt()
             || (!written.is_some_and(|(_, layer)| layer.outranks_code) && self.code_sets(node, key));

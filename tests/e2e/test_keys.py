@@ -127,6 +127,7 @@ MODELS = {
     "declared": (DECLARED, ["unique code"]),
     "declared_in_config": ({"config": DECLARED}, ["unique code"]),
     "declared_in_code": (f"{{{{ config(meta={json.dumps(DECLARED['meta'])}) }}}}", ["unique code"]),
+    "unset_config": ({"config": {"incremental_strategy": None, "schema": None, **DECLARED}}, ["unique code"]),
     "declared_in_variable": ("{{ config(meta=var('declared')) }}", ["unique code"]),
     "ignored": (constraint("RELY", config=settings(ignore={"unguarded-write": "Too large to read twice"})), ID),
 }
@@ -154,7 +155,10 @@ def project(new_project, request):
         {
             "name": "shop",
             "profile": "lab",
-            "models": {"+materialized": "table"},
+            "models": {
+                "+materialized": "table",
+                "shop": {"cases": {"unset_config": {"+incremental_strategy": "append", "+schema": "other"}}},
+            },
             "vars": {"add_key": "add primary key (id) rely", "declared": DECLARED["meta"]},
             "on-run-end": ["{{ send_key(ref('at_run_end')) }}", far, ignoring + far],
         },
