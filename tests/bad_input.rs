@@ -72,6 +72,7 @@ fn a_manifest_that_is_empty_cut_off_or_something_else() {
     for text in cut.into_iter().chain(other.map(str::to_owned)).chain([
         catalog.to_owned(),
         whole.repeat(2),
+        whole.replacen("\"nodes\":", "\"nodes\": null, \"other\":", 1),
         "[".repeat(1 << 20),
     ]) {
         assert_refused(MANIFEST, text, &["dbt parse"]);

@@ -21,6 +21,7 @@ impl Comparison<'_> {
 
     fn config(&self, node: &'static Node, layers: &Layers, key: &str) -> Same {
         let (parsed, written) = (node.config(key), layers.get(key));
+        let mut spellings = [key].into_iter().chain(config::adapter_spelling(key));
         let is_parsed = |value: Option<&Yaml>| match value.filter(|value| !value.is_null()) {
             Some(value) if key == "severity" => {
                 same_text(&value.text().to_lowercase(), &parsed.text().to_lowercase())
@@ -45,13 +46,10 @@ impl Comparison<'_> {
                 && layers.0.iter().filter_map(|layer| layer.get(key)).any(|weaker| is_parsed(Some(weaker))))
             || (node.is_generic_test() && is_parsed(layers.of_generic_test(key)))
             || is_disabled_by_dbt()
-            || (!written.is_some_and(|(_, layer)| layer.outranks_code) && self.code_sets(node, key));
-        let file = || written.map(|(_, layer)| layer.file).or(self.described_in(node));
-        if is_same {
-            Ok(())
-        } else {
-            Err((file().unwrap_or(self.project.root.project_file), format!("`{key}`")))
-        }
+            || (!written.is_some_and(|(_, layer)| layer.outranks_code)
+                && spellings.any(|key| self.code_sets(node, key)));
+        let file = written.map_or(self.project.root.project_file, |(_, layer)| layer.file);
+        if is_same { Ok(()) } else { Err((file, format!("`{key}`"))) }
     }
 
     /// Might the node's code, which has not changed, set this config?

@@ -13,7 +13,9 @@ use crate::workspace::Workspace;
 
 const SUBJECT: &str = "values that a hook reads";
 /// How the names of the configs end that dbt merges from all layers, or renames.
-const REWORKED: [&str; 5] = ["tags", "packages", "hook", "catalog", "database"];
+const REWORKED: [&str; 4] = ["tags", "packages", "hook", "catalog"];
+/// Configs that dbt also takes from beside an entry's `config`.
+const LIFTED: [&str; 2] = ["group", "access"];
 
 impl Comparison<'_> {
     /// Compares the values that say RELY, and those that a hook with a key names: they may be its columns.
@@ -28,10 +30,16 @@ impl Comparison<'_> {
         let (layers, entry) = (self.workspace.layers(node), self.workspace.entry(node));
         for name in &names {
             self.meta(node, name, file, SUBJECT)?;
-            // An unwritten config may have a default.
-            if layers.get(name).is_some_and(|(value, _)| !value.is_map() && !value.is_null())
-                && !REWORKED.iter().any(|end| name.ends_with(end))
-            {
+            // A config that was never written may have a default, and dbt merges maps.
+            let is_comparable = match layers.get(name) {
+                Some((value, _)) => !value.is_map() && !value.is_null(),
+                None => {
+                    !node.unrendered_config.get(name).is_empty()
+                        && !node.config(name).0.starts_with('{')
+                        && !LIFTED.contains(&name.as_str())
+                }
+            };
+            if is_comparable && !REWORKED.iter().any(|end| name.ends_with(end)) {
                 self.configs(node, &layers, &[name])?;
             }
         }

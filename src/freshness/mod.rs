@@ -7,6 +7,7 @@ mod generic_tests;
 mod hook_data;
 mod new_entries;
 mod properties;
+mod table_name;
 mod watched;
 
 use anyhow::{Result, bail};

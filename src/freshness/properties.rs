@@ -17,9 +17,6 @@ use crate::project::yaml::Yaml;
 use crate::project::{Entry, File, Project, join};
 use crate::workspace::Workspace;
 
-/// They decide whether a table gets its constraints, and whether a hook or test that spells out a name means it.
-const TABLE_CONFIGS: [&str; 3] = ["persist_constraints", "alias", "schema"];
-
 pub struct Comparison<'a> {
     pub workspace: &'a Workspace,
     pub project: &'a Project,
@@ -73,20 +70,20 @@ impl<'a> Comparison<'a> {
     }
 
     fn change(&self, node: &Node, (file, subject): (&File, String)) -> Change {
-        let what = format!("`{}` has other {subject} than in the manifest", node.label());
+        let what = format!("`{}` differs from the manifest in its {subject}", node.label());
         let described = node.properties_path().and_then(|(package, path)| {
             Some(join(&self.project.package(package)?.shown, path)).filter(|path| *path != file.shown)
         });
         match described {
             Some(path) if self.described_in(node).is_none() => (path, DELETED.to_owned()),
-            // A setting that is gone from the properties lets the project file's show through.
+            // The manifest does not say which of the two held a setting that is gone.
             Some(path) => (file.shown.clone(), format!("{what}, through this file or {path}")),
             None => (file.shown.clone(), what),
         }
     }
 
     /// The file that described the node when it was parsed.
-    pub fn described_in(&self, node: &Node) -> Option<&'static File> {
+    fn described_in(&self, node: &Node) -> Option<&'static File> {
         node.properties_path().and_then(|(package, path)| self.project.file(package, path))
     }
 
@@ -110,8 +107,9 @@ impl<'a> Comparison<'a> {
         self.hook_data(node, file)?;
         let (layers, mut keys) = (workspace.layers(node), vec!["enabled"]);
         keys.extend(guard::configs().filter(|_| node.resource_type == "model"));
-        keys.extend(TABLE_CONFIGS.into_iter().filter(|_| !node.is_source()));
+        keys.extend((!node.is_source()).then_some("persist_constraints"));
         self.configs(node, &layers, &keys)?;
+        self.table_name(node, &layers, entry, file)?;
         if !node.is_source() {
             Phase::BOTH.into_iter().try_for_each(|phase| self.hooks(node, &layers, entry, phase, file))?;
         }

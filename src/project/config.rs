@@ -22,6 +22,10 @@ impl Layer {
     }
 
     pub fn get(&self, key: &str) -> Option<&'static Yaml> {
+        self.spelled(key).or_else(|| self.spelled(adapter_spelling(key)?))
+    }
+
+    fn spelled(&self, key: &str) -> Option<&'static Yaml> {
         if !self.in_project_file {
             return self.yaml.find(key);
         }
@@ -31,6 +35,15 @@ impl Layer {
             None => *name == key && !value.is_map(),
         };
         self.yaml.fields().into_iter().rev().find(names_it).map(|(_, value)| value)
+    }
+}
+
+/// The other name that dbt-databricks takes for a config.
+pub fn adapter_spelling(key: &str) -> Option<&'static str> {
+    match key {
+        "database" => Some("catalog"),
+        "target_database" => Some("target_catalog"),
+        _ => None,
     }
 }
 

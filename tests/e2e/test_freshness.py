@@ -59,7 +59,7 @@ models:
   shop:
     +materialized: table
     over_orders: {+materialized: view}
-    orders: {+incremental_strategy: merge}
+    orders: {+incremental_strategy: merge, +catalog: silver}
 data_tests:
   shop: {+error_if: "!= 0"}
 """,
@@ -73,6 +73,7 @@ data_tests:
     "models/sources.yml": """\
 sources:
   - name: raw
+    database: bronze
     tables:
       - name: events
         meta: {dbt_rely_fix: {keys: [{type: unique, columns: [id]}]}}
@@ -107,6 +108,9 @@ HARMFUL = {
     "materialization": (YAML, "      materialized: incremental\n", ""),
     "predicates": (YAML, "      pre_hook", "      incremental_predicates: [day > 1]\n      pre_hook"),
     "alias": (YAML, "      pre_hook", "      alias: all_orders\n      pre_hook"),
+    "database": (YAML, "      pre_hook", "      database: gold\n      pre_hook"),
+    "project_catalog": (PROJECT, "    +materialized: table", "    +materialized: table\n    +catalog: gold"),
+    "project_catalog_removed": (PROJECT, ", +catalog: silver", ""),
     "project_schema": (PROJECT, "    +materialized: table", "    +materialized: table\n    +schema: marts"),
     "model_disabled": (YAML, "      pre_hook", "      enabled: false\n      pre_hook"),
     "model_enabled": (YAML, "{enabled: false}", "{enabled: true}"),
@@ -131,6 +135,11 @@ HARMFUL = {
     "singular_test_limited": ("tests/new.yml", None, "data_tests: [{name: single, config: {limit: 0}}]"),
     "source_key_changed": ("models/sources.yml", "[id]", "[code]"),
     "source_key_added": ("models/sources.yml", "name: logs", f"name: logs\n        {SETTINGS}"),
+    "source_database": ("models/sources.yml", "bronze", "gold"),
+    "source_catalog": ("models/sources.yml", "database: bronze", "catalog: gold"),
+    "source_database_removed": ("models/sources.yml", "    database: bronze\n", ""),
+    "source_schema": ("models/sources.yml", "name: raw", "name: raw\n    schema: landing"),
+    "source_identifier": ("models/sources.yml", "name: events", "name: events\n        identifier: clicks"),
     "source_added": ("models/new.yml", None, f"sources: [{{name: more, {SETTINGS}, tables: [{{name: t}}]}}]"),
     "project_hook": (PROJECT, "    +materialized: table", f"    +materialized: table\n    +post-hook: {HOOK}"),
     "project_settings": (PROJECT, "    over_orders", f"    bare: {{+{SETTINGS}}}\n    over_orders"),
@@ -160,6 +169,8 @@ HARMLESS = {
     "project_comment": (PROJECT, "name: shop", "name: shop # no hook says RELY"),
     "sql_comment": ("models/orders.sql", "select", "-- One row per order's day.\n{# Really. #}\nselect"),
     "macro_comment": ("macros/twins.sql", "select", "-- Why.\nselect"),
+    "catalog_respelled": (PROJECT, "+catalog", "+database"),
+    "source_name_spelled_out": ("models/sources.yml", "database: bronze", "catalog: Bronze\n    schema: raw"),
     "seed_rows": ("seeds/codes.csv", "1", "1\n2"),
     "notes": ("models/notes.md", None, "PRIMARY KEY (id) RELY"),
     "editor_file": ("models/.#orders.sql", None, "select 1"),
@@ -287,6 +298,7 @@ models:
   <<: *base
   config:
     materialized: "{{ 'incremental' if true else 'table' }}"
+    catalog: "{{ 'gold' }}_eu"
     incremental_predicates: ["id > {{ var('least', 0) }}"]
     pre_hook: {sql: "select {{ 1 }}", transaction: false}
     pre-hook: select lost
@@ -297,6 +309,7 @@ models:
     - |
       select
         4
+- {name: by_catalog, <<: *base}
 - {name: in_python, constraints: [*key]}
 - {name: configured_by_macro, <<: *base}
 - {name: configured_by_dict, <<: *base}
@@ -315,12 +328,17 @@ models:
 - {name: packaged, <<: *base}
 seeds:
 - name: codes
-  config: {post_hook: "alter table {{ this }} add primary key (id) rely", column_types: {id: int}}
+  config: {post_hook: "alter table {{ this }} add primary key (id) rely", column_types: {id: int}, catalog: Gold}
+snapshots:
+- name: history
+  config: {target_catalog: gold, post_hook: "alter table {{ this }} add primary key (id) rely"}
 sources:
 - name: raw
   schema: "{{ target.schema }}"
+  catalog: "{{ var('catalog', '') }}"
   tables:
   - name: 2024_events
+    identifier: Events 2024
     meta: &declared {dbt_rely_fix: {keys: [{type: unique, columns: [id]}]}}
     columns: [{name: id, tests: [unique, {unique: {name: off_too, config: {enabled: false}}}]}]
   - {name: unused, config: {enabled: false}, meta: *declared}
@@ -363,6 +381,7 @@ tests:
 {% test self_configured(model) %}{{ config(severity='warn') }} select 1{% endtest %}
 {% materialization own, default %}{{ return({'relations': []}) }}{% endmaterialization %}
 """,
+    "models/by_catalog.sql": "{{ config(catalog='gold') }} select 1 as id",
     "tests/generic/helper.sql": "{% macro unread() %}{% endmacro %}{% test read(model) %}select 1{% endtest %}",
     "tests/singular.sql": "{{ config(severity='warn') }} select * from {{ ref('merged') }}",
     "tests/switched.sql": "{{ config(enabled=false) }} select * from {{ ref('merged') }}",
@@ -381,4 +400,5 @@ def test_odd_but_valid_files_are_fresh_after_a_parse(new_project, dbt):
         project.write(path, text)
     project.parse()
     keyed = {node.split(".", 2)[2] for _, node, _ in findings(project)}
+    assert {"history", "raw.2024_events", "by_catalog"} <= keyed
     assert keyed >= {"merged", "quoted", "hooked", "in_python", "versioned.v2", "computed", "packaged", "codes"}

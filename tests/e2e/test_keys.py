@@ -266,9 +266,11 @@ def test_values_that_a_hook_reads_are_watched(new_project, dbt):
     project.write("dbt_project.yml", {"name": "shop", "profile": "lab", **settings})
     reads = "alter table {{ this }} add primary key ({{ model.config.meta.key or config.get('column') }}) "
     reads += "{{ model.config.meta.own }} {{ model.columns.id.meta.option }} {{ config.get('custom') }}"
+    reads += " -- {{ model.config.access }} {{ model.config.docs.show }} {{ model.config.on_schema_change }}"
     project.write("models/near.sql", "{{ config(meta={'owner': 'me'}) }} select 1 as id, 2 as code")
     for name in ("far", "merged_v1"):
         project.write(f"models/{name}.sql", "select 1 as id")
+    beside = {"access": "public", "docs": {"show": False}}
     merged = {
         "name": "merged",
         "config": {"post_hook": ADD + " -- {{ model.config.meta.tree }}", "meta": {"tree": {"a": [1], "b": 2}}},
@@ -279,8 +281,10 @@ def test_values_that_a_hook_reads_are_watched(new_project, dbt):
         near = {"post_hook": reads, "custom": custom, "column": column, "meta": {"key": key, "own": own}}
         if key == "inherited":
             del near["meta"]["key"]
+        if column is None:
+            del near["column"]
         models = [
-            {"name": "near", "config": near, "columns": [{"name": "id", "meta": {"option": option}}]},
+            {"name": "near", "config": near, "columns": [{"name": "id", "meta": {"option": option}}], **beside},
             {"name": "far", "config": {"meta": {"far": far, "ddl": "We rely on this unique table"}}},
         ]
         project.write("models/all.yml", {"models": [*models, merged]})
@@ -292,5 +296,5 @@ def test_values_that_a_hook_reads_are_watched(new_project, dbt):
     done = check("--parse", own="RELY", far="RELY")
     assert "primary key (id) of `near`" in " ".join(done.stdout.split())
     assert done.stdout.count("error[unresolved-rely]") == 1
-    for edit in ({"key": "code"}, {"key": "inherited"}, {"column": "code"}):
+    for edit in ({"key": "code"}, {"key": "inherited"}, {"column": "code"}, {"column": None}):
         assert "stale" in check(own="RELY", far="RELY", **edit).stderr, edit

@@ -44,7 +44,7 @@ impl<R: Read + Seek> Walk<R> {
         })?;
         while more {
             let key = self.step(|cursor| Ok(cursor.key()?.trim_matches('"').to_owned()))?;
-            has_nodes |= key == "nodes";
+            has_nodes |= key == "nodes" && self.step(|cursor| cursor.peek())? == b'{';
             match &*key {
                 "metadata" => {
                     manifest.metadata = Metadata::new(Json(self.step(|cursor| cursor.value().map(keep))?))
