@@ -45,6 +45,7 @@ impl Comparison<'_> {
             || (written.is_some_and(|(value, _)| value.is_null())
                 && layers.0.iter().filter_map(|layer| layer.get(key)).any(|weaker| is_parsed(Some(weaker))))
             || (node.is_generic_test() && is_parsed(layers.of_generic_test(key)))
+            || layers.of_version(key).is_some_and(|merged| same_value(&merged, &parsed.value()))
             || is_disabled_by_dbt()
             || (!written.is_some_and(|(_, layer)| layer.outranks_code)
                 && spellings.any(|key| self.code_sets(node, key)));

@@ -12,10 +12,10 @@ use crate::project::{Entry, File};
 use crate::workspace::Workspace;
 
 const SUBJECT: &str = "values that a hook reads";
-/// How the names of the configs end that dbt merges from all layers, or renames.
-const REWORKED: [&str; 4] = ["tags", "packages", "hook", "catalog"];
-/// Configs that dbt also takes from beside an entry's `config`.
-const LIFTED: [&str; 2] = ["group", "access"];
+/// The configs that dbt merges from all layers, fills in, renames, or also takes from beside `config`.
+const REWORKED: &str = "access catalog column_types contract databricks_tags docs freshness grants group \
+    latest_version_pointer meta packages post-hook post_hook pre-hook pre_hook quoting \
+    snapshot_meta_column_names tags target_catalog";
 
 impl Comparison<'_> {
     /// Compares the values that say RELY, and those that a hook with a key names: they may be its columns.
@@ -30,16 +30,10 @@ impl Comparison<'_> {
         let (layers, entry) = (self.workspace.layers(node), self.workspace.entry(node));
         for name in &names {
             self.meta(node, name, file, SUBJECT)?;
-            // A config that was never written may have a default, and dbt merges maps.
-            let is_comparable = match layers.get(name) {
-                Some((value, _)) => !value.is_map() && !value.is_null(),
-                None => {
-                    !node.unrendered_config.get(name).is_empty()
-                        && !node.config(name).0.starts_with('{')
-                        && !LIFTED.contains(&name.as_str())
-                }
-            };
-            if is_comparable && !REWORKED.iter().any(|end| name.ends_with(end)) {
+            // A config that neither is nor was written may have a default.
+            let is_written = layers.get(name).is_some_and(|(value, _)| !value.is_null())
+                || !node.unrendered_config.get(name).is_empty();
+            if is_written && !REWORKED.split(' ').any(|reworked| reworked == name) {
                 self.configs(node, &layers, &[name])?;
             }
         }

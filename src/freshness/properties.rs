@@ -91,9 +91,8 @@ impl<'a> Comparison<'a> {
         let (workspace, entry) = (self.workspace, self.workspace.entry(node));
         let file = entry.map(|entry| entry.file).or(self.described_in(node));
         let file = file.unwrap_or(self.project.root.project_file);
-        let is_overridden_source = node.is_source() && !node.patch_path.is_empty();
         if self.project.package(&node.package_name).is_none()
-            || is_overridden_source
+            || workspace.properties.is_overridden(node)
             || (entry.is_none() && has_computed_names(workspace, file))
         {
             return Ok(());

@@ -1,5 +1,8 @@
 //! A node's config as the YAML files state it now, layered as dbt layers it.
 
+use serde_json::Value;
+
+use super::entry::merged;
 use super::yaml::Yaml;
 use super::{Entry, File, Location, Package, Project};
 use crate::manifest::{Node, Phase};
@@ -94,6 +97,12 @@ impl Layers {
     /// The value that wins, and its layer.
     pub fn get(&self, key: &str) -> Option<(&'static Yaml, &Layer)> {
         self.0.iter().rev().find_map(|layer| Some((layer.get(key)?, layer)))
+    }
+
+    /// The value of a version and its model together, if both have one.
+    pub fn of_version(&self, key: &str) -> Option<Value> {
+        let pair = self.0.windows(2).find(|pair| pair[1].is_of_version && !pair[0].in_project_file)?;
+        Some(merged(pair[0].get(key)?.to_json(), pair[1].get(key)?.to_json()))
     }
 
     /// From a generic test's properties, dbt drops null, and a false value written beside `config`.

@@ -14,7 +14,7 @@ pub struct Entry {
     /// The top-level key, such as `models`.
     pub section: &'static str,
     pub yaml: &'static Yaml,
-    /// For a source's table, the source. Otherwise null.
+    /// For a source's table, the source. A source with `overrides` is one entry, and its own source. Otherwise null.
     pub source: &'static Yaml,
     /// For a versioned model, its item in `versions`. Otherwise null.
     pub version: &'static Yaml,
@@ -24,7 +24,8 @@ fn tests_of(owner: &'static Yaml) -> &'static Yaml {
     owner.get("data_tests").or(owner.get("tests"))
 }
 
-fn merged(weaker: Value, stronger: Value) -> Value {
+/// How dbt lays a version's config over its model's.
+pub fn merged(weaker: Value, stronger: Value) -> Value {
     match (weaker, stronger) {
         (Value::Array(weaker), Value::Array(stronger)) => [stronger, weaker].concat().into(),
         (Value::Object(mut fields), Value::Object(stronger)) => {

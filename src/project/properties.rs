@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::compare::same_text;
 use super::yaml::{NULL, Yaml};
 use super::{Entry, File, Project, Role};
 use crate::jinja::is_template;
@@ -34,10 +35,11 @@ struct Piece {
 }
 
 impl Properties {
-    /// Parses all that could declare a key, a hook or a setting of ours.
+    /// Parses all that could declare a key, a hook or a setting of ours, or override a source.
     pub fn read(project: &'static Project) -> Result<Self> {
-        static TELLING: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?i-u:rely)|[-_]hook").expect("the pattern is valid"));
+        static TELLING: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?i-u:rely)|[-_]hook|overrides['\x22 ]*:").expect("the pattern is valid")
+        });
         let mut properties = Self::default();
         for package in project.all_packages() {
             let files = package.files.values().filter(|file| file.role == Role::Yaml);
@@ -81,6 +83,12 @@ impl Properties {
             .filter(|entry| is_patch(entry) || node.package_name == entry.package)
             .max_by_key(|e| is_patch(e))?;
         Some(found.for_version(&node.version))
+    }
+
+    /// dbt does not record in the manifest that another package has overridden a source.
+    pub fn is_overridden(&self, node: &Node) -> bool {
+        let mut named = self.by_name.get(node.source_name.0).into_iter().flatten();
+        named.any(|entry| same_text(entry.source.get("overrides").text(), &node.package_name))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {
@@ -147,6 +155,7 @@ impl Piece {
             for item in list.items() {
                 anyhow::ensure!(self.section.is_none() || item.find("name").is_some(), "not an entry");
                 match section {
+                    "sources" if item.find("overrides").is_some() => entries.push(entry(item, item)),
                     "sources" => {
                         entries.extend(item.get("tables").items().iter().map(|table| entry(table, item)))
                     }

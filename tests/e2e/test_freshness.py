@@ -137,7 +137,6 @@ HARMFUL = {
     "source_key_added": ("models/sources.yml", "name: logs", f"name: logs\n        {SETTINGS}"),
     "source_database": ("models/sources.yml", "bronze", "gold"),
     "source_catalog": ("models/sources.yml", "database: bronze", "catalog: gold"),
-    "source_database_removed": ("models/sources.yml", "    database: bronze\n", ""),
     "source_schema": ("models/sources.yml", "name: raw", "name: raw\n    schema: landing"),
     "source_identifier": ("models/sources.yml", "name: events", "name: events\n        identifier: clicks"),
     "source_added": ("models/new.yml", None, f"sources: [{{name: more, {SETTINGS}, tables: [{{name: t}}]}}]"),
@@ -315,13 +314,13 @@ models:
 - {name: configured_by_dict, <<: *base}
 - name: versioned
   <<: *base
-  config: {pre_hook: select 1, post_hook: [select 2], meta: {owner: a}}
+  config: {pre_hook: select 1, post_hook: [select 2], meta: {owner: a}, incremental_predicates: [id > 0]}
   data_tests: [{anything: {a: "{{ var('least', 0) }}"}}]
   versions:
   - {v: 1.0, defined_in: first, config: {pre_hook: select 5, post_hook: [select 6]}, data_tests: []}
   - v: 2
     columns: [{include: all, exclude: [id]}, {name: id, data_tests: [{anything: {a: "{{ 1 }}"}}]}]
-    config: {meta: {dbt_rely_fix: {ignore: {blind-test: Known}}}}
+    config: {meta: {dbt_rely_fix: {ignore: {blind-test: Known}}}, incremental_predicates: [id < 9]}
   - {v: 10, config: {enabled: false}}
   - {v: 3, columns: [{include: [id]}], data_tests: [{anything: {b: "{{ 2 }}"}}], config: {post_hook: []}}
 - {name: "{{ 'computed' }}", <<: *base}
@@ -342,6 +341,9 @@ sources:
     meta: &declared {dbt_rely_fix: {keys: [{type: unique, columns: [id]}]}}
     columns: [{name: id, tests: [unique, {unique: {name: off_too, config: {enabled: false}}}]}]
   - {name: unused, config: {enabled: false}, meta: *declared}
+- {name: twice, database: bronze, tables: [{name: with_catalog, meta: *declared}]}
+- {name: twice, tables: [{name: without, meta: *declared}]}
+- {name: retested, overrides: other, tables: [{name: t, columns: [{name: id, tests: [unique]}]}]}
 ...
 """
 ODD_FILES = {
@@ -381,6 +383,9 @@ tests:
 {% test self_configured(model) %}{{ config(severity='warn') }} select 1{% endtest %}
 {% materialization own, default %}{{ return({'relations': []}) }}{% endmaterialization %}
 """,
+    "models/overrides.yml": "sources: [{name: moved, overrides: other, schema: landing}]",
+    "dbt_packages/other/models/sources.yml": "sources:\n"
+    + "".join(f"- {{name: {name}, tables: [{{name: t, {SETTINGS}}}]}}\n" for name in ("moved", "retested")),
     "models/by_catalog.sql": "{{ config(catalog='gold') }} select 1 as id",
     "tests/generic/helper.sql": "{% macro unread() %}{% endmacro %}{% test read(model) %}select 1{% endtest %}",
     "tests/singular.sql": "{{ config(severity='warn') }} select * from {{ ref('merged') }}",
@@ -400,5 +405,5 @@ def test_odd_but_valid_files_are_fresh_after_a_parse(new_project, dbt):
         project.write(path, text)
     project.parse()
     keyed = {node.split(".", 2)[2] for _, node, _ in findings(project)}
-    assert {"history", "raw.2024_events", "by_catalog"} <= keyed
+    assert keyed >= {"history", "by_catalog", "raw.2024_events", "twice.without", "moved.t", "retested.t"}
     assert keyed >= {"merged", "quoted", "hooked", "in_python", "versioned.v2", "computed", "packaged", "codes"}

@@ -267,21 +267,27 @@ def test_values_that_a_hook_reads_are_watched(new_project, dbt):
     reads = "alter table {{ this }} add primary key ({{ model.config.meta.key or config.get('column') }}) "
     reads += "{{ model.config.meta.own }} {{ model.columns.id.meta.option }} {{ config.get('custom') }}"
     reads += " -- {{ model.config.access }} {{ model.config.docs.show }} {{ model.config.on_schema_change }}"
+    reads += " {{ model.config.options }} {{ model.config.key_catalog }} {{ model.config.partition_by }}"
     project.write("models/near.sql", "{{ config(meta={'owner': 'me'}) }} select 1 as id, 2 as code")
     for name in ("far", "merged_v1"):
         project.write(f"models/{name}.sql", "select 1 as id")
     beside = {"access": "public", "docs": {"show": False}}
     merged = {
         "name": "merged",
-        "config": {"post_hook": ADD + " -- {{ model.config.meta.tree }}", "meta": {"tree": {"a": [1], "b": 2}}},
-        "versions": [{"v": 1, "config": {"meta": {"tree": {"a": [3]}}}}],
+        "config": {
+            "post_hook": ADD + " -- {{ model.config.meta.tree }} {{ model.config.listed }}",
+            "meta": {"tree": {"a": [1], "b": 2}},
+            "listed": ["id"],
+        },
+        "versions": [{"v": 1, "config": {"meta": {"tree": {"a": [3]}}, "listed": ["code"]}}],
     }
 
-    def check(*arguments, key=None, column="id", own="", option="", custom="", far="NORELY"):
+    def check(*arguments, key=None, column="id", own="", option="", custom="", far="NORELY", nested="", catalog=""):
         near = {"post_hook": reads, "custom": custom, "column": column, "meta": {"key": key, "own": own}}
         if key == "inherited":
             del near["meta"]["key"]
-        if column is None:
+        near |= {"options": {"key": nested, "unset": None}, "key_catalog": catalog, "partition_by": None}
+        if column == "deleted":
             del near["column"]
         models = [
             {"name": "near", "config": near, "columns": [{"name": "id", "meta": {"option": option}}], **beside},
@@ -296,5 +302,6 @@ def test_values_that_a_hook_reads_are_watched(new_project, dbt):
     done = check("--parse", own="RELY", far="RELY")
     assert "primary key (id) of `near`" in " ".join(done.stdout.split())
     assert done.stdout.count("error[unresolved-rely]") == 1
-    for edit in ({"key": "code"}, {"key": "inherited"}, {"column": "code"}, {"column": None}):
+    edits = [{"column": value} for value in ("code", "deleted", None)]
+    for edit in [*edits, {"key": "code"}, {"key": "inherited"}, {"nested": "code"}, {"catalog": "gold"}]:
         assert "stale" in check(own="RELY", far="RELY", **edit).stderr, edit
