@@ -7,7 +7,6 @@ use crate::coverage::{self, Judge, Protection};
 use crate::freshness::{self, OwnOutput};
 use crate::keys::settings::Suppression;
 use crate::keys::{Doubt, Keys, Wordings};
-use crate::manifest::Node;
 use crate::rules::Rule;
 use crate::selection::Selection;
 use crate::workspace::Workspace;
@@ -63,8 +62,8 @@ impl Analysis {
         })
     }
 
-    pub fn ignores(&self, node: &Node, rule: Rule) -> bool {
-        self.suppressions.binary_search_by_key(&(node.id.0, rule), Suppression::order).is_ok()
+    pub fn ignores(&self, id: &str, rule: Rule) -> bool {
+        self.suppressions.binary_search_by(|ignored| ignored.order().cmp(&(id, rule))).is_ok()
     }
 
     /// The protections of each node that has a key.

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use crate::jinja::config_call::{Setting, may_set, setting};
 use crate::jinja::literal::Call;
-use crate::jinja::tags::tags;
+use crate::jinja::tags::{blocks, tags};
 use crate::jinja::{Namespace, Renderer, is_template};
 use crate::manifest::{Macro, Manifest, Node};
 use crate::project::config::Layers;
@@ -112,6 +112,14 @@ impl Workspace {
             return Location::unread(node.properties_path().map_or(node.path.0, |(_, path)| path).to_owned());
         };
         project.file_of(node).unwrap_or(project.root.project_file).at(0..0)
+    }
+
+    /// The block of that name in the node's file, else the whole file.
+    pub fn code_location(&self, node: &Node, name: &str) -> Location {
+        let file = self.file_location(node).file;
+        let block =
+            blocks(file.text).into_iter().find(|block| block.name == name && node.resource_type != "model");
+        file.at(block.map_or(0..file.text.len(), |block| block.span))
     }
 
     /// Can Jinja give this config another value under another target or variable?

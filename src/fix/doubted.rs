@@ -8,7 +8,7 @@ use crate::manifest::Node;
 pub struct Doubted {
     keyed: FxHashSet<&'static str>,
     unresolved: FxHashSet<&'static str>,
-    /// An `on-run-end` hook that cannot be worked out may put its key on any table.
+    /// An `on-run-end` hook or a macro that cannot be worked out may put its key on any table.
     is_any: bool,
 }
 

@@ -84,6 +84,9 @@ impl Watched {
             Constraint::written(workspace, node).iter().any(|(constraint, _)| constraint.may_rely())
                 || written_meta(workspace, node, META_KEY).is_some()
                 || hooks.any(|hook| wordings.may_add_key(hook.sql, node))
+                || layers
+                    .get("sql_header")
+                    .is_some_and(|(header, _)| wordings.may_add_key(header.text(), node))
                 || (wordings.is_read_by_hooks(node) && !hook_data::saying_rely(workspace, node).is_empty())
         };
         let nodes = workspace.manifest.nodes.par_iter().chain(&workspace.manifest.disabled).copied();

@@ -30,6 +30,17 @@ pub fn unquote(literal: &str) -> Option<String> {
     value(&parse_expr(literal).ok()?).as_str().map(str::to_owned)
 }
 
+/// The value of a literal. Null for anything else.
+pub fn parse(expression: &str) -> Value {
+    syntax(expression).as_ref().map(value).unwrap_or_default()
+}
+
+fn syntax(expression: &str) -> Option<Expr<'_>> {
+    // The parser limits nesting, but a long chain of operators nests without it.
+    const LONGEST: usize = 1 << 16;
+    parse_expr(Some(expression).filter(|e| e.len() < LONGEST)?).ok()
+}
+
 /// A call of a plain name. An argument that is no literal is null, except that a call
 /// is a value that [`Call::from_value`] reads.
 #[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -41,9 +52,7 @@ pub struct Call {
 
 impl Call {
     pub fn parse(expression: &str) -> Option<Self> {
-        // The parser limits nesting, but a long chain of operators nests without it.
-        const LONGEST: usize = 1 << 16;
-        Self::of(&parse_expr(Some(expression).filter(|e| e.len() < LONGEST)?).ok()?)
+        Self::of(&syntax(expression)?)
     }
 
     fn of(expression: &Expr) -> Option<Self> {
@@ -69,6 +78,10 @@ fn value(expression: &Expr) -> Value {
     match expression {
         Expr::Const(constant) => serde_json::to_value(&constant.value).unwrap_or_default(),
         Expr::List(list) => list.items.iter().map(value).collect(),
+        Expr::Map(map) => {
+            let keys = map.keys.iter().map(|key| value(key).as_str().unwrap_or_default().to_owned());
+            keys.zip(map.values.iter().map(value)).collect()
+        }
         other => serde_json::to_value(Call::of(other)).unwrap_or_default(),
     }
 }

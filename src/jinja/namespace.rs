@@ -80,6 +80,27 @@ impl Namespace {
         candidates.into_iter().flatten().find(|found| !self.manifest.is_internal(&found.package_name))
     }
 
+    /// Does dbt run this macro in place of one of its own?
+    pub fn is_replacement(&self, found: &Macro) -> bool {
+        let name = found.called_name();
+        self.qualified("dbt", name).is_some()
+            && self.replacement(name, &self.root).is_some_and(|winner| winner.id == found.id)
+    }
+
+    /// False for a macro that is written for another adapter, or gives way to one for this adapter.
+    pub fn can_run(&self, found: &Macro) -> bool {
+        let name = found.called_name();
+        let is_dispatched =
+            found.name != name && self.packages.values().any(|macros| macros.contains_key(name));
+        match found.materialization() {
+            Some((_, adapter)) => PREFIXES.contains(&adapter),
+            None => {
+                !is_dispatched
+                    || self.implementation(&found.package_name, name).is_some_and(|best| best.id == found.id)
+            }
+        }
+    }
+
     /// The package's best implementation of a dispatched macro.
     fn implementation(&self, package: &str, name: &str) -> Option<&'static Macro> {
         PREFIXES.iter().find_map(|prefix| self.qualified(package, &format!("{prefix}__{name}")))
@@ -121,9 +142,7 @@ impl Namespace {
                     && tags(&found.macro_sql.text())
                         .any(|tag| if is_first { tag.calls(name) } else { tag.body.contains(name) })
             };
-            // A dispatched macro is called without its adapter prefix.
-            names
-                .extend(others.extract_if(.., calls).filter_map(|found| found.name.0.splitn(2, "__").last()));
+            names.extend(others.extract_if(.., calls).map(Macro::called_name));
             next += 1;
         }
         names.split_off(1)

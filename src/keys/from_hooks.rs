@@ -14,12 +14,13 @@ use crate::project::compare::same_text;
 use crate::text::same_name;
 use crate::workspace::Workspace;
 
-pub struct HookScanner<'a> {
+/// Renders a template, and reads the keys from what it sends.
+pub struct Scanner<'a> {
     pub workspace: &'a Workspace,
     pub wordings: &'a Wordings,
 }
 
-impl HookScanner<'_> {
+impl Scanner<'_> {
     pub fn find(&self, node: &'static Node, found: &mut Keys) {
         let mut hooks = match node.resource_type.0 {
             "operation" => vec![node.raw_code.text()],
@@ -33,7 +34,7 @@ impl HookScanner<'_> {
             }
         }
         for hook in hooks.iter().filter(|hook| self.wordings.may_add_key(hook, node)) {
-            self.scan(hook, node, found);
+            self.scan(hook, node, Origin::Hook, self.location(hook, node), found);
         }
     }
 
@@ -74,14 +75,21 @@ impl HookScanner<'_> {
             hooks.extend(rendered.hooks.into_iter().filter(|hook| !is_guessed(hook)).map(Cow::Owned));
         }
         if let Some(doubt) = doubt.filter(|_| wording.says_rely) {
-            found.unresolved.push(self.doubt("config()", node, &doubt));
+            let location = self.location("config()", node);
+            found.unresolved.push(self.doubt("config()", node, Origin::Hook, location, &doubt));
         }
         hooks
     }
 
-    fn scan(&self, hook: &str, node: &'static Node, found: &mut Keys) {
+    pub fn scan(
+        &self,
+        hook: &str,
+        node: &'static Node,
+        origin: Origin,
+        location: Location,
+        found: &mut Keys,
+    ) {
         let (statements, mut doubt) = self.statements(hook, node);
-        let location = self.location(hook, node);
         for statement in statements {
             let table = match self.table(&statement, node) {
                 Ok(table) => table,
@@ -94,20 +102,28 @@ impl HookScanner<'_> {
                 let is_computed = is_template(hook) && !hook.contains(&name.join("."));
                 let parent = Parent { node: None, name, columns: parent_columns, is_computed };
                 let parent = (kind == Kind::ForeignKey).then_some(parent);
-                let (origin, location) = (Origin::Hook, location.clone());
+                let location = location.clone();
                 let key = Key { node: table, kind, columns, parent, origin, location, narrowed: None };
                 found.add(self.workspace, key);
             }
         }
-        found.unresolved.extend(doubt.map(|doubt| self.doubt(hook, node, &doubt)));
+        found.unresolved.extend(doubt.map(|doubt| self.doubt(hook, node, origin, location, &doubt)));
     }
 
-    fn doubt(&self, hook: &str, node: &'static Node, cause: &str) -> Doubt {
+    pub fn doubt(
+        &self,
+        code: &str,
+        node: &'static Node,
+        origin: Origin,
+        location: Location,
+        cause: &str,
+    ) -> Doubt {
+        let sender = if origin == Origin::Hook { "a hook" } else { "the code" };
         Doubt {
             node,
-            location: self.location(hook, node),
-            subject: hook.to_owned(),
-            reason: format!("a hook of `{}` may add a RELY key, but {cause}", node.label()),
+            location,
+            subject: code.to_owned(),
+            reason: format!("{sender} of `{}` may add a RELY key, but {cause}", node.label()),
             remedy: "declare the keys that it adds in `meta.dbt_rely_fix.keys`, then ignore this rule here with a reason",
         }
     }

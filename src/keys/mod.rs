@@ -2,8 +2,10 @@
 
 pub mod constraint;
 pub mod ddl;
+mod from_code;
 mod from_constraints;
 mod from_hooks;
+mod from_macros;
 pub mod hook_data;
 pub mod settings;
 mod variants;
@@ -20,7 +22,8 @@ use crate::manifest::Node;
 use crate::project::Location;
 use crate::text::{self, same_name};
 use crate::workspace::Workspace;
-use from_hooks::HookScanner;
+use from_hooks::Scanner;
+use from_macros::RelyMacros;
 use settings::Suppression;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +64,8 @@ pub enum Origin {
     /// A constraint that is RELY only under another target or variable.
     ConditionalConstraint,
     Hook,
+    /// A statement that the node's own code or `sql_header` sends.
+    Code,
     /// Made outside dbt, and declared in `meta`.
     Meta,
 }
@@ -121,7 +126,8 @@ impl std::fmt::Display for Key {
 
 impl Keys {
     pub fn find(workspace: &Workspace, wordings: &Wordings) -> Result<Self> {
-        let scanner = HookScanner { workspace, wordings };
+        let scanner = Scanner { workspace, wordings };
+        let macros = RelyMacros::new(workspace, wordings);
         let of_node = |&node: &&'static Node| {
             let mut found = Self::default();
             if !node.is_test() && node.is_enabled() {
@@ -130,6 +136,7 @@ impl Keys {
                     settings::read(workspace, node, &mut found)?;
                 }
                 scanner.find(node, &mut found);
+                from_code::find(&scanner, &macros, node, &mut found);
             }
             Ok(found)
         };
@@ -150,6 +157,7 @@ impl Keys {
             all.unresolved.append(&mut part.unresolved);
             all.suppressions.append(&mut part.suppressions);
         }
+        macros.find(&mut all)?;
         let mut seen = FxHashSet::default();
         all.keys.retain(|key| seen.insert(key.identity()));
         all.keys.sort_by_key(|key| key.node.id.0);

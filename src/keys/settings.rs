@@ -7,10 +7,11 @@ use serde::Deserialize;
 
 use super::{Key, Keys, Kind, Origin, Parent, ddl};
 use crate::jinja::is_template;
-use crate::jinja::literal::Call;
+use crate::jinja::literal::{self, Call};
+use crate::jinja::tags::{Token, tags};
 use crate::manifest::Node;
-use crate::project::File;
 use crate::project::yaml::Yaml;
+use crate::project::{File, Location};
 use crate::rules::Rule;
 use crate::workspace::Workspace;
 
@@ -22,8 +23,17 @@ struct Settings {
     #[serde(default)]
     keys: Vec<DeclaredKey>,
     #[serde(default)]
-    ignore: BTreeMap<Rule, Option<String>>,
+    ignore: Ignored,
 }
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a map with `ignore`, written out")]
+struct MacroSettings {
+    ignore: Ignored,
+}
+
+/// Each rule with its reason.
+type Ignored = BTreeMap<Rule, Option<String>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map with `type` and `columns`")]
@@ -105,11 +115,7 @@ pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys)
         )
     };
     let settings: Settings = serde_json::from_value(settings).map_err(|cause| invalid(cause.to_string()))?;
-    for (rule, reason) in settings.ignore {
-        let reason = reason.filter(|reason| !reason.trim().is_empty());
-        let reason = reason.ok_or_else(|| invalid(format!("ignoring `{rule}` needs a reason")))?;
-        found.suppressions.push(Suppression { node, rule, reason });
-    }
+    suppress(node, settings.ignore, found).map_err(invalid)?;
     for (index, DeclaredKey { kind, columns, to, to_columns }) in settings.keys.into_iter().enumerate() {
         let call = Call::parse(&to);
         let parent = (kind == Kind::ForeignKey).then(|| Parent {
@@ -124,6 +130,33 @@ pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys)
             workspace,
             Key { node, kind, columns, parent, origin: Origin::Meta, location, narrowed: None },
         );
+    }
+    Ok(())
+}
+
+/// A macro has its settings in its own text, `{% set dbt_rely_fix = {...} %}`, where an edit is seen as stale.
+pub(super) fn read_of_macro(node: &'static Node, place: &Location, found: &mut Keys) -> Result<()> {
+    let invalid = |cause: String| {
+        anyhow!(
+            "{place}: `{META_KEY}` in the macro `{}` is invalid: {cause}\nCorrect it, and run `dbt parse`.",
+            node.name
+        )
+    };
+    let code = node.raw_code.text();
+    for tag in tags(&code).filter(|tag| tag.tokens().take(2).eq(["set", META_KEY].map(Token::Name))) {
+        let value = tag.body.split_once('=').map(|(_, value)| literal::parse(value)).unwrap_or_default();
+        let settings: MacroSettings =
+            serde_json::from_value(value).map_err(|cause| invalid(cause.to_string()))?;
+        suppress(node, settings.ignore, found).map_err(invalid)?;
+    }
+    Ok(())
+}
+
+fn suppress(node: &'static Node, ignored: Ignored, found: &mut Keys) -> Result<(), String> {
+    for (rule, reason) in ignored {
+        let reason = reason.filter(|reason| !reason.trim().is_empty());
+        let reason = reason.ok_or_else(|| format!("ignoring `{rule}` needs a reason"))?;
+        found.suppressions.push(Suppression { node, rule, reason });
     }
     Ok(())
 }

@@ -1,8 +1,9 @@
 //! What a hook is written with, which tells whether it is worth rendering and which values to try.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::ddl;
@@ -21,6 +22,9 @@ pub struct Wording {
     has_key_word: bool,
     has_key_phrase: bool,
     pub says_rely: bool,
+    /// The word stands where a key's option does, and not in prose.
+    pub has_rely_option: bool,
+    pub sends_statements: bool,
     /// It may take its statement from its own node, or from any.
     reads_node: bool,
     reads_graph: bool,
@@ -125,6 +129,15 @@ impl Wording {
         self.has_ddl_verb && (self.has_key_phrase || (self.has_key_word && self.says_rely))
     }
 
+    /// Reads inside quotes too, where Python keeps its statements.
+    pub fn of_lines(code: &str) -> Self {
+        let mut wording = Self::default();
+        for line in code.lines().filter(|line| !line.trim_start().starts_with('#')) {
+            line.split(['\'', '"']).for_each(|piece| wording.read(&piece.replace("\\n", " ")));
+        }
+        wording
+    }
+
     fn of(template: &str, package: &str, renderer: &Renderer) -> Self {
         let mut wording = Self::default();
         wording.read(&tags::replace(template, |tag| {
@@ -152,6 +165,8 @@ impl Wording {
                 let is_value = |text: &String| (1..40).contains(&text.len()) && !sql::says_rely(text);
                 wording.compared.extend(tag.strings().filter(is_value));
             }
+            wording.sends_statements |=
+                ["run_query", "statement", "execute", "add_query"].iter().any(|name| tag.calls(name));
             wording.reads_node |= names(&["model", "config"]);
             wording.reads_graph |= names(&["graph", "results"]);
         }
@@ -163,6 +178,8 @@ impl Wording {
         self.has_key_word |= other.has_key_word;
         self.has_key_phrase |= other.has_key_phrase;
         self.says_rely |= other.says_rely;
+        self.has_rely_option |= other.has_rely_option;
+        self.sends_statements |= other.sends_statements;
         self.reads_node |= other.reads_node;
         self.reads_graph |= other.reads_graph;
         self.fields.extend(other.fields.iter().cloned());
@@ -181,8 +198,34 @@ impl Wording {
             self.has_key_word |= matches!(token.text, "primary" | "unique" | "references" | "constraint");
             self.has_key_phrase |= starts_with_key(&tokens[at..]);
             self.says_rely |= token.text == "rely";
+            self.has_rely_option |=
+                token.text == "rely" && is_among_options(&tokens[..at], &tokens[at + 1..]);
         }
     }
+}
+
+/// A quick first look, which also works on code that is still a JSON string.
+pub fn may_hold_key(code: &str) -> bool {
+    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("(?i-u)rely|(primary|foreign) key|add (constraint|unique)").expect("the pattern is valid")
+    });
+    WORDS.is_match(code)
+}
+
+/// Do these tokens stand before and after an option of a key? A tag reads as `?`.
+fn is_among_options(before: &[sql::Token], after: &[sql::Token]) -> bool {
+    let is_any = |token: &sql::Token, texts: &[&str]| texts.iter().any(|text| token.is(text));
+    let follows_key =
+        before.last().is_none_or(|last| ddl::is_option(last) || is_any(last, &[")", "?", "key", "unique"]))
+            || before.iter().rev().take(6).any(|token| token.is("references"));
+    follows_key
+        && match after {
+            [on, event, ..] if on.is("on") => is_any(event, &["update", "delete"]),
+            [next, ..] => {
+                (ddl::is_option(next) && !next.is("on")) || is_any(next, &[";", ",", ")", "?", "{"])
+            }
+            [] => true,
+        }
 }
 
 /// In DDL, a key's kind is followed by its columns, an option or the end. In prose, it is not.

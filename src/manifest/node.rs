@@ -192,6 +192,11 @@ impl Node {
         }
     }
 
+    pub fn sql_header(&self) -> Option<Cow<'static, str>> {
+        let is_set = self.config.after_keys("sql_header").any(|value| value.starts_with('"'));
+        is_set.then(|| self.config("sql_header").text())
+    }
+
     /// The unrendered SQL of the node's hooks, in the order in which they run.
     pub fn hooks(&self, phase: Phase) -> Vec<Cow<'static, str>> {
         if self.config.after_keys("hook").all(|value| value.starts_with("[]")) {
@@ -214,6 +219,22 @@ pub struct Macro {
 }
 
 impl Macro {
+    /// A dispatched macro is called without its adapter prefix.
+    pub fn called_name(&self) -> &'static str {
+        self.name.0.split_once("__").map_or(self.name.0, |(_, name)| name)
+    }
+
+    /// The name and the adapter, if this is a materialization.
+    pub fn materialization(&self) -> Option<(&'static str, &'static str)> {
+        self.name.0.strip_prefix("materialization_")?.rsplit_once('_')
+    }
+
+    /// The macro as something that dbt runs, and that a finding can be about.
+    pub fn as_node(&self) -> Node {
+        let Self { id, name, package_name, path, macro_sql: raw_code, .. } = *self;
+        Node { id, name, resource_type: Text("macro"), package_name, path, raw_code, ..Node::default() }
+    }
+
     /// Like [`Node::set`].
     pub(super) fn set(&mut self, key: &str, value: impl FnOnce() -> Json) {
         match key {

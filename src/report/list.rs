@@ -29,6 +29,7 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
             Origin::Constraint => "",
             Origin::ConditionalConstraint => ", for another target or variable",
             Origin::Hook => ", in a hook",
+            Origin::Code => ", in a statement of its own",
             Origin::Meta => ", as made outside dbt",
         };
         let place = if key.location.file.text.is_empty() {

@@ -39,7 +39,7 @@ fn finding(
     if *after_apply == Verdict::Blind {
         let rewrite = "rewrite the test with `count(*) over (partition by ...)`, or remove it";
         let will_be_covered = protection.will_be_covered()
-            || (!analysis.ignores(key.node, Rule::UntestedKey)
+            || (!analysis.ignores(&key.node.id, Rule::UntestedKey)
                 && generated::test::obstacle(workspace, key).is_none());
         (finding.severity, finding.remedy, finding.help) = match protection.safe_test() {
             Some(safe) => {

@@ -47,7 +47,7 @@ impl Finding {
         let label = match key.origin {
             Origin::Constraint => "taken on trust",
             Origin::ConditionalConstraint => "for some targets",
-            Origin::Hook => "adds a RELY key",
+            Origin::Hook | Origin::Code => "adds a RELY key",
             Origin::Meta => "a RELY key",
         };
         let (node, subject, location, help) =

@@ -80,13 +80,7 @@ impl std::fmt::Display for Rule {
 /// Every finding that is not ignored, in the order of the files.
 pub fn findings(analysis: &Analysis) -> Vec<Finding> {
     let mut findings: Vec<_> = Rule::ALL.par_iter().flat_map(|rule| rule.definition().1(analysis)).collect();
-    findings.retain(|finding| {
-        !analysis
-            .workspace
-            .manifest
-            .node(finding.node)
-            .is_some_and(|node| analysis.ignores(node, finding.rule))
-    });
+    findings.retain(|finding| !analysis.ignores(finding.node, finding.rule));
     findings.sort_by(|a, b| a.order().cmp(&b.order()));
     findings.dedup_by(|a, b| a.order() == b.order());
     findings

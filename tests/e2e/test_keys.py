@@ -1,4 +1,4 @@
-"""What counts as a key: hooks, `meta`, versions and packages, in one project that real dbt parses."""
+"""What counts as a key: hooks, statements, `meta`, versions and packages, in one project that real dbt parses."""
 
 import json
 from collections import defaultdict
@@ -107,6 +107,14 @@ MODELS = {
         + when("target.name == 'prod'", "{{ config({'post-hook': [{'sql': ddl}]}) }}"),
         ID,
     ),
+    "own_query": (when("execute", "{% do run_query('alter table ' ~ this ~ ' add primary key (id) rely') %}"), ID),
+    "own_statement": (f"{{% call statement('key') %}}{ADD} {{{{ var('option', '') }}}}{{% endcall %}}", ID),
+    "own_macro_call": ("{{ statement_key() }}", ["unique code"]),
+    "own_norely_query": (f"{{% call statement('key') %}}{ADD} NORELY{{% endcall %}}", NOTHING),
+    "own_unknown_query": ("{% do run_query(queried_key()) %}", UNRESOLVED),
+    "query_beside_hook": (hook(f"{ADD} RELY") + "{% for row in run_query('select 1') or [] %}{% endfor %}", ID),
+    "header": ({"config": {"sql_header": "alter table header add primary key (id) rely;"}}, ID),
+    "header_block": (f"{{% call set_sql_header(config) %}}{ADD} RELY;{{% endcall %}}", ID),
     "config_in_macro": ("{{ prod_hook() }}", ID),
     "yaml_hook": ({"config": {"post_hook": f"{ADD} RELY"}}, ID),
     "rendered_yaml_hook": (

@@ -34,7 +34,7 @@ pub fn plan(analysis: &Analysis, mut files: Files, plan: &mut Plan) -> Result<()
 
 fn is_allowed(analysis: &Analysis, Protection { key, .. }: &Protection) -> bool {
     let rule = if key.is_foreign() { Rule::UntestedForeignKey } else { Rule::UntestedKey };
-    !analysis.ignores(key.node, rule) && test::obstacle(&analysis.workspace, key).is_none()
+    !analysis.ignores(&key.node.id, rule) && test::obstacle(&analysis.workspace, key).is_none()
 }
 
 /// A test stays while its key is out of sight: not selected, unresolved, or disabled under this target.

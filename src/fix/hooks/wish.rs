@@ -50,7 +50,7 @@ fn mentions_hook(workspace: &Workspace, project: &Project, node: &Node) -> bool 
 fn wish(analysis: &Analysis, node: &'static Node, protections: &[Protection]) -> Wish {
     let unique = || protections.iter().filter(|found| !found.key.is_foreign());
     let keys: Vec<_> = unique().map(|found| found.key.columns.clone()).collect();
-    let phases = if keys.is_empty() || analysis.ignores(node, Rule::UnguardedWrite) {
+    let phases = if keys.is_empty() || analysis.ignores(&node.id, Rule::UnguardedWrite) {
         &[]
     } else {
         guard::needed(&analysis.workspace, node)

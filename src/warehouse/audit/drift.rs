@@ -85,6 +85,7 @@ fn cause(key: &Key, live: &[LiveKey], dropping_adapter: Option<&str>) -> String 
         (Origin::ConditionalConstraint, _) => "it is RELY only under another target or variable",
         (Origin::Meta, _) => "it is made outside dbt, and was dropped or went when a table was replaced",
         (Origin::Hook, _) => "its hook has not run in this target since a table was replaced",
+        (Origin::Code, _) => "its statement has not run in this target since a table was replaced",
         _ if !is_sent => "without an enforced contract or `persist_constraints`, dbt sends no constraints",
         _ if key.narrowed.is_some() => "the adapter leaves out key columns that are not spelled as under `columns`",
         (_, Some(version)) if key.kind == Kind::PrimaryKey => {

@@ -128,7 +128,7 @@ fn hooks(analysis: &Analysis) -> Vec<Check> {
     let hook = |phase, id, title, method| {
         let is_needed = analysis.protections.iter().any(|Protection { key, .. }| {
             !key.is_foreign()
-                && !analysis.ignores(key.node, Rule::UnguardedWrite)
+                && !analysis.ignores(&key.node.id, Rule::UnguardedWrite)
                 && guard::needed(&analysis.workspace, key.node).contains(&phase)
         });
         let is_present = is_installed(analysis, Hook::macro_name(phase));

@@ -147,7 +147,7 @@ pub fn run(dbt: &Dbt, project: &Project, analysis: &Analysis) -> Result<Verifica
 
 /// The nodes that do not ignore the rule that they break.
 fn labels<'a>(analysis: &Analysis, broken: impl Iterator<Item = (&'a Node, Rule)>) -> Vec<String> {
-    let counted = broken.filter(|(node, rule)| !analysis.ignores(node, *rule));
+    let counted = broken.filter(|(node, rule)| !analysis.ignores(&node.id, *rule));
     let mut labels: Vec<_> = counted.map(|(node, _)| node.label()).collect();
     labels.dedup();
     labels
