@@ -11,7 +11,7 @@ use crate::rules::Rule;
 use crate::selection::Selection;
 use crate::workspace::Workspace;
 
-/// All but `has_unique_key` is limited to the selected nodes.
+/// All but the last two fields is limited to the selected nodes.
 pub struct Analysis {
     pub workspace: Workspace,
     pub selection: Selection,
@@ -25,6 +25,8 @@ pub struct Analysis {
     pub overrides: Vec<&'static Override>,
     /// Does any node have a primary or unique key?
     pub has_unique_key: bool,
+    /// An `on-run-end` hook or a macro that is unresolved, and not ignored, may put a key on any table.
+    pub may_key_any_table: bool,
 }
 
 impl Analysis {
@@ -42,6 +44,11 @@ impl Analysis {
         selection.validate(&workspace)?;
 
         let has_unique_key = keys.keys.iter().any(|key| !key.is_foreign());
+        let is_ignored = |doubt: &Doubt| {
+            keys.suppressions.iter().any(|ignored| ignored.order() == (doubt.node.id.0, Rule::UnresolvedRely))
+        };
+        let may_key_any_table =
+            keys.unresolved.iter().any(|doubt| !doubt.node.is_relation() && !is_ignored(doubt));
         keys.keys.retain(|key| selection.includes(&workspace, key.node));
         for doubts in [&mut keys.inert, &mut keys.unresolved] {
             doubts.retain(|doubt| selection.includes(&workspace, doubt.node));
@@ -59,6 +66,7 @@ impl Analysis {
             suppressions: keys.suppressions,
             overrides,
             has_unique_key,
+            may_key_any_table,
         })
     }
 

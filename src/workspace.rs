@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use crate::jinja::config_call::{Setting, may_set, setting};
 use crate::jinja::literal::Call;
-use crate::jinja::tags::{blocks, tags};
+use crate::jinja::tags::{Block, blocks, tags};
 use crate::jinja::{Namespace, Renderer, is_template};
 use crate::manifest::{Macro, Manifest, Node};
 use crate::project::config::Layers;
@@ -114,12 +114,16 @@ impl Workspace {
         project.file_of(node).unwrap_or(project.root.project_file).at(0..0)
     }
 
-    /// The block of that name in the node's file, else the whole file.
-    pub fn code_location(&self, node: &Node, name: &str) -> Location {
-        let file = self.file_location(node).file;
-        let block =
-            blocks(file.text).into_iter().find(|block| block.name == name && node.resource_type != "model");
-        file.at(block.map_or(0..file.text.len(), |block| block.span))
+    /// The block of a snapshot or a macro, else the node's whole file.
+    pub fn code_location(&self, node: &Node) -> Location {
+        let (file, code) = (self.file_location(node).file, node.raw_code.text());
+        // A materialization has one name for all adapters.
+        let opening = code.trim_start().lines().next().unwrap_or_default();
+        let is_own = |block: &Block| match node.resource_type.0 {
+            "macro" => file.text[block.span.start..].starts_with(opening),
+            kind => block.keyword == kind && node.name == block.name,
+        };
+        file.at(blocks(file.text).into_iter().find(is_own).map_or(0..file.text.len(), |block| block.span))
     }
 
     /// Can Jinja give this config another value under another target or variable?

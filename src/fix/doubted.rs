@@ -8,18 +8,16 @@ use crate::manifest::Node;
 pub struct Doubted {
     keyed: FxHashSet<&'static str>,
     unresolved: FxHashSet<&'static str>,
-    /// An `on-run-end` hook or a macro that cannot be worked out may put its key on any table.
     is_any: bool,
 }
 
 impl Doubted {
     pub fn new(analysis: &Analysis) -> Self {
         let keys = analysis.protections.iter().map(|found| &found.key);
-        let unresolved = || analysis.unresolved.iter().map(|doubt| doubt.node);
         Self {
             keyed: keys.filter(|key| !key.is_foreign()).map(|key| key.node.id.0).collect(),
-            unresolved: unresolved().map(|node| node.id.0).collect(),
-            is_any: unresolved().any(|node| !node.is_relation()),
+            unresolved: analysis.unresolved.iter().map(|doubt| doubt.node.id.0).collect(),
+            is_any: analysis.may_key_any_table,
         }
     }
 

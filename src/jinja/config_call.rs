@@ -51,6 +51,34 @@ pub fn setting(code: &str, key: &str) -> Setting {
     setting
 }
 
+/// The code without its `config()` calls, and without the variables that nothing else reads.
+pub fn without_configs(code: &str) -> std::string::String {
+    fn assigned<'a>(tag: &Tag<'a>) -> Option<Token<'a>> {
+        tag.tokens().nth(1).filter(|_| matches!(tag.keyword(), "set" | "do"))
+    }
+    let is_config = |tag: &Tag| {
+        let call = tag.tokens().skip(usize::from(tag.keyword() == "do"));
+        call.take(2).eq([Name("config"), Symbol('(')])
+    };
+    let (configs, others): (Vec<_>, Vec<_>) = tags(code).partition(is_config);
+    let serves_config = |name: Token| {
+        let reads = |tag: &Tag| assigned(tag) != Some(name) && tag.tokens().any(|token| token == name);
+        configs.iter().any(|tag| tag.tokens().any(|token| token == name)) && !others.iter().any(reads)
+    };
+    let (mut kept, mut at, mut cut_depth) = (std::string::String::new(), 0, None);
+    for tag in tags(code) {
+        if cut_depth.is_none() && (is_config(&tag) || assigned(&tag).is_some_and(serves_config)) {
+            kept += &code[at..tag.span.start];
+            cut_depth = Some(tag.depth);
+        }
+        // A `{% set %}` block is cut up to its end.
+        if cut_depth.take_if(|depth| *depth == tag.depth_after).is_some() {
+            at = tag.span.end;
+        }
+    }
+    kept + &code[at..]
+}
+
 /// Does the tag give `config` itself to a variable or a macro, which can then call it by another name?
 pub fn hands_on_config(tag: &Tag) -> bool {
     let tokens: Vec<_> =

@@ -112,6 +112,7 @@ impl Bound {
                 | "render"
                 | "run_query"
                 | "statement"
+                | "set_sql_header"
                 | "is_incremental"
                 | "get_where_subquery"
                 | "should_store_failures"
@@ -154,7 +155,7 @@ impl Bound {
                 None => arguments.first().cloned().unwrap_or_default(),
             },
             "run_query" => self.send(text(arguments, 0, "sql").unwrap_or_default()),
-            "statement" => {
+            "statement" | "set_sql_header" => {
                 let body = argument(arguments, usize::MAX, "caller").unwrap_or_default().call(state, &[])?;
                 self.send(body.to_string());
                 "".into()
@@ -190,6 +191,9 @@ impl Bound {
                 let sql = hook.get_attr("sql").ok().filter(|sql| !sql.is_undefined()).unwrap_or(hook);
                 self.1.trace().rendered.hooks.extend(sql.as_str().map(str::to_owned));
             }
+        }
+        if let Some(header) = arguments.last().and_then(|given| given.get_attr("sql_header").ok()) {
+            self.1.trace().rendered.statements.extend(header.as_str().map(str::to_owned));
         }
         "".into()
     }

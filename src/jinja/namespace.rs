@@ -93,7 +93,11 @@ impl Namespace {
         let is_dispatched =
             found.name != name && self.packages.values().any(|macros| macros.contains_key(name));
         match found.materialization() {
-            Some((_, adapter)) => PREFIXES.contains(&adapter),
+            Some((name, adapter)) => {
+                PREFIXES.into_iter().find(|prefix| {
+                    self.qualified(&found.package_name, &format!("materialization_{name}_{prefix}")).is_some()
+                }) == Some(adapter)
+            }
             None => {
                 !is_dispatched
                     || self.implementation(&found.package_name, name).is_some_and(|best| best.id == found.id)

@@ -24,14 +24,14 @@ pub type Assumptions = BTreeMap<String, Value>;
 pub struct Renderer {
     pub namespace: &'static Namespace,
     /// The `vars` of `dbt_project.yml`.
-    vars: serde_json::Value,
+    pub vars: serde_json::Value,
     environment: Environment<'static>,
 }
 
 #[derive(Debug, Default)]
 pub struct Rendered {
     pub text: String,
-    /// SQL sent with `run_query` or `statement` on the way.
+    /// SQL sent with `run_query` or `statement` on the way, or set as the `sql_header`.
     pub statements: Vec<String>,
     /// The hooks given to `config()`.
     pub hooks: Vec<String>,

@@ -1,60 +1,72 @@
 //! Keys that a node adds without a hook: by its own statements, its `sql_header` or its materialization.
 
-use super::from_hooks::Scanner;
+use std::borrow::Cow;
+
 use super::from_macros::RelyMacros;
-use super::wording::{Wording, may_hold_key};
-use super::{Keys, Origin};
-use crate::jinja::tags::{self, Kind, Token};
+use super::scanner::Scanner;
+use super::wording::Wording;
+use super::{Keys, Origin, python};
+use crate::jinja::config_call::{Setting, setting, without_configs};
+use crate::jinja::is_template;
 use crate::manifest::Node;
 use crate::project::Location;
+use crate::text::has_rely_letters;
 
-pub fn find(scanner: &Scanner, macros: &RelyMacros, node: &'static Node, found: &mut Keys) {
-    if !matches!(node.resource_type.0, "model" | "snapshot") {
-        return;
-    }
-    let workspace = scanner.workspace;
-    let in_file = || sending_line(workspace.code_location(node, &node.name), macros);
-    if let Some(materialization) = macros.packaged_materialization(node) {
-        let cause = format!("`{}` cannot be worked out", materialization.id);
-        let subject = materialization.macro_sql.text();
-        found.unresolved.push(scanner.doubt(&subject, node, Origin::Code, workspace.location(node), &cause));
-    }
-    if let Some(header) = node.sql_header().filter(|header| scanner.wordings.may_add_key(header, node)) {
-        let layers = workspace.layers(node);
-        let in_yaml =
-            layers.get("sql_header").map(|(value, layer)| layer.file.at(value.resolved().span.clone()));
-        scanner.scan(&header, node, Origin::Code, in_yaml.map_or_else(in_file, |at| at.narrowed()), found);
-    }
-    if !may_hold_key(node.raw_code.0) && !macros.may_be_called_by(node.raw_code.0) {
-        return;
-    }
-    let code = node.raw_code.text();
-    if node.language == "python" {
-        let wording = Wording::of_lines(&code);
-        if wording.has_key_ddl() && wording.has_rely_option {
-            found.unresolved.push(scanner.doubt(&code, node, Origin::Code, in_file(), "it is Python"));
+const HEADER: &str = "sql_header";
+
+impl Scanner<'_> {
+    pub fn find_in_code(&self, node: &'static Node, macros: &RelyMacros, found: &mut Keys) {
+        if !matches!(node.resource_type.0, "model" | "snapshot") {
+            return;
         }
-        return;
-    }
-    let code = without_configs(&code);
-    if may_hold_key(&code) || macros.may_be_called_by(&code) {
-        let wording = scanner.wordings.of(&code, node);
-        if wording.sends_statements && wording.has_key_ddl() {
-            scanner.scan(&code, node, Origin::Code, in_file(), found);
+        let in_file = || sending_line(self.workspace.code_location(node), macros);
+        if let Some(materialization) = macros.packaged_materialization(node) {
+            let (code, location) = (materialization.macro_sql.text(), self.workspace.location(node));
+            let cause = format!("`{}` cannot be worked out", materialization.id);
+            found.unresolved.push(self.doubt(&code, node, Origin::Code, location, &cause));
         }
+        if node.language == "python" {
+            if python::may_add_key(node) {
+                let code = node.raw_code.text();
+                found.unresolved.push(self.doubt(&code, node, Origin::Code, in_file(), "it is Python"));
+            }
+            return;
+        }
+        let code = self.sending_code(node, macros);
+        let header = self.header(node).filter(|_| !code.as_ref().is_some_and(|code| code.contains(HEADER)));
+        for (template, location) in header.into_iter().chain(code.map(|code| (code, None))) {
+            self.scan(&template, node, Origin::Code, location.unwrap_or_else(in_file), found);
+        }
+    }
+
+    /// The node's code, if a statement of its own may add a key. Its hooks are scanned on their own.
+    fn sending_code(&self, node: &Node, macros: &RelyMacros) -> Option<Cow<'static, str>> {
+        let may_add_key = |code: &str| {
+            let reads_node = || ["meta", "config."].iter().any(|name| code.contains(name));
+            macros.may_give_key(code) || (reads_node() && has_rely_letters(node.json.0))
+        };
+        let code = may_add_key(node.raw_code.0).then(|| node.raw_code.text())?;
+        let has_computed_header = code.contains(HEADER) && setting(&code, HEADER) == Setting::Computed;
+        let own = if has_computed_header { code.to_string() } else { without_configs(&code) };
+        let wording = may_add_key(&own).then(|| self.wordings.of(&own, node))?;
+        (wording.sends_statements && wording.has_key_ddl()).then_some(code)
+    }
+
+    /// The header, if it may add a key. The manifest holds it for one target only, so the YAML comes first.
+    fn header(&self, node: &Node) -> Option<(Cow<'static, str>, Option<Location>)> {
+        if !node.has_text_config(HEADER) && !node.unrendered_config.0.contains(HEADER) {
+            return None;
+        }
+        let layers = self.workspace.layers(node);
+        let written = layers.get(HEADER);
+        let location = written.map(|(value, layer)| layer.file.at(value.resolved().span.clone()).narrowed());
+        let template = written.map(|(value, _)| value.text()).filter(|text| is_template(text));
+        let mut headers = template.map(Cow::Borrowed).into_iter().chain([node.config(HEADER).text()]);
+        Some((headers.find(|header| self.wordings.may_add_key(header, node))?, location))
     }
 }
 
-/// The hooks in `config()` are scanned on their own.
-fn without_configs(code: &str) -> String {
-    tags::replace(code, |tag| {
-        let is_config = tag.kind == Kind::Expression
-            && tag.tokens().take(2).eq([Token::Name("config"), Token::Symbol('(')]);
-        if is_config { "" } else { &code[tag.span.clone()] }.to_owned()
-    })
-}
-
-/// The first line that has the option, else one that calls a macro which may.
+/// The first line that has the option, else the first that may lead to a key.
 fn sending_line(code: Location, macros: &RelyMacros) -> Location {
     let lines = || {
         code.file.text[code.span.clone()].split_inclusive('\n').scan(code.span.start, |end, line| {
@@ -62,7 +74,7 @@ fn sending_line(code: Location, macros: &RelyMacros) -> Location {
             Some((line, *end - line.len()..*end))
         })
     };
-    let found = (lines().find(|(line, _)| Wording::of_lines(line).has_rely_option))
-        .or_else(|| lines().find(|(line, _)| macros.may_be_called_by(line)));
+    let found = (lines().find(|(line, _)| Wording::inside_quotes(line).has_rely_option))
+        .or_else(|| lines().find(|(line, _)| macros.may_give_key(line)));
     found.map_or(code.clone(), |(_, span)| code.file.at(span).narrowed())
 }

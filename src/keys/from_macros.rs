@@ -5,6 +5,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::hook_data::{is_rely_ddl, strings};
 use super::wording::{Wordings, may_hold_key};
 use super::{Doubt, Keys, settings};
 use crate::generated::PREFIX;
@@ -15,35 +16,47 @@ pub struct RelyMacros<'a> {
     workspace: &'a Workspace,
     /// Those of the project and its packages that can write a RELY key on Databricks.
     macros: Vec<&'static Macro>,
-    /// The names by which code may reach a macro that says RELY.
+    /// The names by which code may reach a macro that writes a key.
     names: FxHashSet<&'static str>,
+    /// Does a variable in `dbt_project.yml` hold a RELY key or its options?
+    is_in_vars: bool,
 }
 
 impl<'a> RelyMacros<'a> {
     pub fn new(workspace: &'a Workspace, wordings: &Wordings) -> Self {
         let namespace = workspace.namespace;
-        let others = workspace.manifest.macros.par_iter().copied().filter(|found| {
-            !workspace.manifest.is_internal(&found.package_name) && !found.name.starts_with(PREFIX)
+        let is_in_vars = strings(&workspace.renderer.vars).into_iter().any(is_rely_ddl);
+        let mut found = Self { workspace, macros: Vec::new(), names: FxHashSet::default(), is_in_vars };
+        let candidates = workspace.manifest.macros.par_iter().copied().filter(|candidate| {
+            !workspace.manifest.is_internal(&candidate.package_name) && !candidate.name.starts_with(PREFIX)
         });
-        let wording = |found: &Macro| wordings.of(&found.macro_sql.text(), &found.as_node());
-        let names: FxHashSet<_> = (others.clone())
-            .filter(|found| may_hold_key(found.macro_sql.0) && wording(found).has_rely_option)
-            .flat_map_iter(|found| [found.name.0, found.called_name()])
+        let wording = |of: &Macro| wordings.of(&of.macro_sql.text(), &of.as_node());
+        found.names = (candidates.clone())
+            .filter(|candidate| found.may_give_key(candidate.macro_sql.0))
+            .filter(|candidate| {
+                let wording = wording(candidate);
+                wording.has_rely_option || wording.has_key_ddl()
+            })
+            .flat_map_iter(|writer| [writer.name.0, writer.called_name()])
             .flat_map_iter(|name| namespace.callers_of(name).into_iter().chain([name]))
             .collect();
-        let macros = others
-            .filter(|found| names.contains(found.called_name()) && namespace.can_run(found))
-            .filter(|found| {
-                // dbt's own macros write the rest of the statement.
-                let wording = wording(found);
-                wording.has_rely_option && (wording.has_key_ddl() || namespace.is_replacement(found))
+        found.macros = candidates
+            .filter(|candidate| found.names.contains(candidate.called_name()) && namespace.can_run(candidate))
+            .filter(|candidate| {
+                let wording = wording(candidate);
+                // In a replacement, dbt's own macros write the rest of the statement.
+                wording.has_rely_option && (wording.has_key_ddl() || namespace.is_replacement(candidate))
             })
             .collect();
-        Self { workspace, macros, names }
+        found
     }
 
     /// A quick first look, which also works on code that is still a JSON string.
-    pub fn may_be_called_by(&self, code: &str) -> bool {
+    pub fn may_give_key(&self, code: &str) -> bool {
+        may_hold_key(code) || self.may_be_called_by(code) || (self.is_in_vars && code.contains("var"))
+    }
+
+    fn may_be_called_by(&self, code: &str) -> bool {
         self.names.iter().any(|name| code.contains(name))
     }
 
@@ -59,16 +72,15 @@ impl<'a> RelyMacros<'a> {
         let workspace = self.workspace;
         for entry in self.entries() {
             let node: &'static Node = Box::leak(Box::new(entry.as_node()));
-            let name = entry.materialization().map_or(entry.name.0, |(name, _)| name);
-            let location = workspace.code_location(node, name);
+            let location = workspace.code_location(node);
             settings::read_of_macro(node, &location, found)?;
             found.unresolved.push(Doubt {
                 node,
                 location,
                 subject: entry.macro_sql.text().into(),
-                reason: format!("the macro `{}` may add a RELY key, but no hook or model shows to which table", entry.name),
-                remedy: "declare the keys that it adds in `meta.dbt_rely_fix.keys`, then put this line in the macro: \
-                    {% set dbt_rely_fix = {'ignore': {'unresolved-rely': 'your reason'}} %}",
+                reason: format!("the macro `{}` may add a RELY key outside any hook", entry.name),
+                remedy: "declare the keys that it adds in `meta.dbt_rely_fix.keys`, then ignore this rule in \
+                    the macro, as `dbt-rely-fix explain unresolved-rely` shows",
             });
         }
         Ok(())
@@ -108,7 +120,16 @@ impl<'a> RelyMacros<'a> {
         })
     }
 
+    /// A variable or an argument may have the macro's name, so the name must also be called.
     fn reaches(&self, code: &str, package: &str, found: &Macro) -> bool {
-        self.workspace.namespace.reachable(code, package).iter().any(|reached| reached.id == found.id)
+        let (own, others): (Vec<_>, Vec<_>) = self
+            .workspace
+            .namespace
+            .reachable(code, package)
+            .into_iter()
+            .partition(|reached| reached.id == found.id);
+        let call = format!("{}(", found.called_name());
+        !own.is_empty()
+            && (code.contains(&call) || others.iter().any(|other| other.macro_sql.0.contains(&call)))
     }
 }

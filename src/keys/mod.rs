@@ -7,6 +7,8 @@ mod from_constraints;
 mod from_hooks;
 mod from_macros;
 pub mod hook_data;
+mod python;
+mod scanner;
 pub mod settings;
 mod variants;
 mod wording;
@@ -22,8 +24,8 @@ use crate::manifest::Node;
 use crate::project::Location;
 use crate::text::{self, same_name};
 use crate::workspace::Workspace;
-use from_hooks::Scanner;
 use from_macros::RelyMacros;
+use scanner::Scanner;
 use settings::Suppression;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,8 +137,8 @@ impl Keys {
                     from_constraints::find(workspace, node, &mut found);
                     settings::read(workspace, node, &mut found)?;
                 }
-                scanner.find(node, &mut found);
-                from_code::find(&scanner, &macros, node, &mut found);
+                scanner.find_in_hooks(node, &mut found);
+                scanner.find_in_code(node, &macros, &mut found);
             }
             Ok(found)
         };

@@ -129,12 +129,10 @@ impl Wording {
         self.has_ddl_verb && (self.has_key_phrase || (self.has_key_word && self.says_rely))
     }
 
-    /// Reads inside quotes too, where Python keeps its statements.
-    pub fn of_lines(code: &str) -> Self {
+    /// For code that keeps its statements in strings.
+    pub fn inside_quotes(code: &str) -> Self {
         let mut wording = Self::default();
-        for line in code.lines().filter(|line| !line.trim_start().starts_with('#')) {
-            line.split(['\'', '"']).for_each(|piece| wording.read(&piece.replace("\\n", " ")));
-        }
+        code.split(['\'', '"']).for_each(|piece| wording.read(&piece.replace("\\n", " ").replace('`', " ")));
         wording
     }
 
@@ -155,8 +153,13 @@ impl Wording {
                 }
                 _ => None,
             }));
-            for text in tag.strings() {
-                wording.read(&text);
+            let texts: Vec<_> = tag.strings().collect();
+            // A quote that one string opens may be closed by the next.
+            if texts.len() > 1 && texts.iter().any(|text| text.contains(['\'', '"'])) {
+                wording.read(&texts.join(" ? "));
+            }
+            for text in texts {
+                wording.read(&text.replace('`', " "));
                 if let Some(value) = renderer.var(&text, package).filter(|_| tag.calls("var")) {
                     strings(value).into_iter().for_each(|text| wording.read(text));
                 }
@@ -165,8 +168,8 @@ impl Wording {
                 let is_value = |text: &String| (1..40).contains(&text.len()) && !sql::says_rely(text);
                 wording.compared.extend(tag.strings().filter(is_value));
             }
-            wording.sends_statements |=
-                ["run_query", "statement", "execute", "add_query"].iter().any(|name| tag.calls(name));
+            wording.sends_statements |= names(&["run_query", "statement", "set_sql_header", "sql_header"])
+                || ["execute", "add_query"].iter().any(|method| tag.calls(method));
             wording.reads_node |= names(&["model", "config"]);
             wording.reads_graph |= names(&["graph", "results"]);
         }
@@ -194,7 +197,8 @@ impl Wording {
         }
         let tokens = sql::code(&piece);
         for (at, token) in tokens.iter().enumerate().filter(|(_, token)| token.kind == sql::Kind::Word) {
-            self.has_ddl_verb |= matches!(token.text, "alter" | "create" | "replace");
+            self.has_ddl_verb |= matches!(token.text, "alter" | "create" | "replace")
+                && !tokens[..at].last().is_some_and(|last| last.is("show"));
             self.has_key_word |= matches!(token.text, "primary" | "unique" | "references" | "constraint");
             self.has_key_phrase |= starts_with_key(&tokens[at..]);
             self.says_rely |= token.text == "rely";
@@ -215,17 +219,20 @@ pub fn may_hold_key(code: &str) -> bool {
 /// Do these tokens stand before and after an option of a key? A tag reads as `?`.
 fn is_among_options(before: &[sql::Token], after: &[sql::Token]) -> bool {
     let is_any = |token: &sql::Token, texts: &[&str]| texts.iter().any(|text| token.is(text));
-    let follows_key =
-        before.last().is_none_or(|last| ddl::is_option(last) || is_any(last, &[")", "?", "key", "unique"]))
-            || before.iter().rev().take(6).any(|token| token.is("references"));
-    follows_key
-        && match after {
-            [on, event, ..] if on.is("on") => is_any(event, &["update", "delete"]),
-            [next, ..] => {
-                (ddl::is_option(next) && !next.is("on")) || is_any(next, &[";", ",", ")", "?", "{"])
-            }
-            [] => true,
+    let is_prose = match after {
+        [on, event, ..] if on.is("on") => !is_any(event, &["update", "delete"]),
+        [next, ..] => is_any(next, &["on", "upon"]),
+        [] => false,
+    };
+    let is_in_place = match before.last() {
+        Some(last) => {
+            is_any(last, &[")", "}", "?", "key", "unique"])
+                || (ddl::is_option(last) && !last.is("not"))
+                || before.iter().rev().take(6).any(|token| token.is("references"))
         }
+        None => after.first().is_none_or(|next| next.kind != sql::Kind::Word || ddl::is_option(next)),
+    };
+    is_in_place && !is_prose
 }
 
 /// In DDL, a key's kind is followed by its columns, an option or the end. In prose, it is not.

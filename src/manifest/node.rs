@@ -192,9 +192,9 @@ impl Node {
         }
     }
 
-    pub fn sql_header(&self) -> Option<Cow<'static, str>> {
-        let is_set = self.config.after_keys("sql_header").any(|value| value.starts_with('"'));
-        is_set.then(|| self.config("sql_header").text())
+    /// A quick first look, which leaves the configs unparsed.
+    pub fn has_text_config(&self, key: &str) -> bool {
+        self.config.after_keys(key).any(|value| value.starts_with('"'))
     }
 
     /// The unrendered SQL of the node's hooks, in the order in which they run.

@@ -7,6 +7,7 @@ use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection, Verdict, guard};
 use crate::keys::Origin;
 use crate::manifest::Phase;
+use crate::rules::Rule;
 use crate::text::count;
 
 pub fn keys(analysis: &Analysis, colour: Colour) -> String {
@@ -29,7 +30,7 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
             Origin::Constraint => "",
             Origin::ConditionalConstraint => ", for another target or variable",
             Origin::Hook => ", in a hook",
-            Origin::Code => ", in a statement of its own",
+            Origin::Code => ", in a model's statement",
             Origin::Meta => ", as made outside dbt",
         };
         let place = if key.location.file.text.is_empty() {
@@ -59,11 +60,13 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
         0 => "No RELY keys found.\n".to_owned(),
         keys => format!("{} on {}.\n", count(keys, "RELY key"), count(analysis.by_node().count(), "table")),
     };
-    if !analysis.unresolved.is_empty() {
-        text += &format!(
-            "{} may add more: see `dbt-rely-fix check`.\n",
-            count(analysis.unresolved.len(), "other place")
-        );
+    let unresolved = analysis
+        .unresolved
+        .iter()
+        .filter(|doubt| !analysis.ignores(&doubt.node.id, Rule::UnresolvedRely))
+        .count();
+    if unresolved > 0 {
+        text += &format!("{} may add more: see `dbt-rely-fix check`.\n", count(unresolved, "other place"));
     }
     text
 }

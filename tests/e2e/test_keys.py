@@ -6,7 +6,15 @@ from collections import defaultdict
 import pytest
 
 ADD = "alter table {{ this }} add constraint k primary key (id)"
+IN_PROD = "{{ 'RELY' if target.name == 'prod' else 'NORELY' }}"
 MACROS = """
+{% macro key_then_optimize() %}
+  {% call statement('key') %}alter table {{ this }} add primary key (id) rely{% endcall %}
+  {% call statement('optimize') %}optimize {{ this }}{% endcall %}
+{% endmacro %}
+{% macro quoted_key(table, column) %}
+  {% do run_query('alter table `' ~ table ~ '` add primary key (`' ~ column ~ '`) rely') %}
+{% endmacro %}
 {% macro add_key(columns, rely=true) %}
   {% if not is_incremental() %}
     alter table {{ this.schema }}.{{ this.name }} add primary key ({{ columns | join(', ') }})
@@ -113,6 +121,30 @@ MODELS = {
     "own_norely_query": (f"{{% call statement('key') %}}{ADD} NORELY{{% endcall %}}", NOTHING),
     "own_unknown_query": ("{% do run_query(queried_key()) %}", UNRESOLVED),
     "query_beside_hook": (hook(f"{ADD} RELY") + "{% for row in run_query('select 1') or [] %}{% endfor %}", ID),
+    "own_query_before_another": ("{{ key_then_optimize() }}", ID),
+    "own_query_from_variable": ("{% do run_query('alter table ' ~ this ~ ' ' ~ var('add_key')) %}", ID),
+    "own_query_from_meta": (
+        "{{ config(meta={'ddl': 'add primary key (id) rely'}) }}"
+        + when("execute", "{% do run_query('alter table ' ~ this ~ ' ' ~ model.config.meta.ddl) %}"),
+        ID,
+    ),
+    "split_quotes": (hook("{{ quoted_key(this.name, 'id') }}"), ID),
+    "query_beside_listed_hook": (
+        f"{{% set hooks = ['{ADD} rely'] %}}{{{{ config(post_hook=hooks) }}}}"
+        "{{ run_query('select 1')[0] if execute }}",
+        ID,
+    ),
+    "query_beside_block_hook": (
+        "{% set ddl %}alter table {{ '{{ this }}' }} add primary key (id) rely{% endset %}"
+        "{% do config(post_hook=ddl) %}{{ run_query('select 1')[0] if execute }}",
+        ID,
+    ),
+    "header_by_target": (f"{{% call set_sql_header(config) %}}{ADD} {IN_PROD};{{% endcall %}}", ID),
+    "header_config_by_target": (
+        "{{ config(sql_header='alter table ' ~ this ~ ' add primary key (id) rely;' if var('on', 0) else '') }}",
+        ID,
+    ),
+    "yaml_header": ({"config": {"sql_header": f"alter table yaml_header add primary key (id) {IN_PROD};"}}, ID),
     "header": ({"config": {"sql_header": "alter table header add primary key (id) rely;"}}, ID),
     "header_block": (f"{{% call set_sql_header(config) %}}{ADD} RELY;{{% endcall %}}", ID),
     "config_in_macro": ("{{ prod_hook() }}", ID),

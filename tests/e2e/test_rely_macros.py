@@ -26,7 +26,7 @@ def python(*lines):
 
 
 MACROS = [
-    macro("for_hooks(table)", send("table")),
+    macro("for_hooks(table, rekey=false)", send("table")),
     macro("for_disabled(table)", send("table")),
     macro("operation()", send()),
     macro("through_helper()", "{{ helper('rely') }}"),
@@ -47,8 +47,16 @@ MACROS = [
     macro("default__dispatched()", send()),
     macro("my__operation_two()", send()),
     macro("get_constraint_sql(relation, constraint, model)", "{{ dbt.get_constraint_sql(relation, constraint) }} RELY"),
-    materialization("keyed"),
+    macro(
+        "two_statements()", "{% set a %}alter table t add unique (id) rely{% endset %}{% set b %}vacuum t{% endset %}"
+    ),
+    macro("split_quote(a)", """{% do run_query("create table t (c int comment '" ~ a ~ "' primary key rely)") %}"""),
+    macro("whole_variable()", "{% do run_query(var('ddl')) %}"),
+    macro("rekey()", send()),
+    macro("auditing()", "{{ 'PRIMARY KEY' in run_query('show create table t') and 'RELY' in ddl }}"),
     materialization("keyed", adapter="snowflake"),
+    materialization("keyed", adapter="spark"),
+    materialization("keyed"),
 ]
 DOUBTED_MACROS = {
     "operation",
@@ -60,6 +68,10 @@ DOUBTED_MACROS = {
     "pong",
     "foreign_key",
     "my__operation_two",
+    "two_statements",
+    "split_quote",
+    "whole_variable",
+    "rekey",
     "get_constraint_sql",
     "materialization_keyed_databricks",
 }
@@ -68,7 +80,15 @@ MODELS = {
     "off.sql": "{{ config(enabled=false, post_hook='{{ for_disabled(this) }}') }} select 1 as id",
     "packaged.sql": "{{ config(materialized='other_keyed') }} select 1 as id",
     "sending.py": python("# We rely on this.", 'spark.sql(f"alter table {dbt.this} add primary key (id) rely")'),
-    "silent.py": python('"""Create unique ids, which reports rely on."""', "# alter table t add primary key (id) rely"),
+    "foreign.py": python("""spark.sql(f"alter table t add foreign key (id) references {dbt.ref('orders')} rely")"""),
+    "configured.py": python(
+        "dbt.config(option='RELY')", """spark.sql(f"alter table t add primary key (id) {dbt.config.get('option')}")"""
+    ),
+    "silent.py": python(
+        '"""Create the primary key (id) RELY"""',
+        "dbt.config(post_hook='alter table silent add primary key (id) rely')",
+        "pass  # alter table t add primary key (id) rely",
+    ),
 }
 
 
@@ -81,7 +101,10 @@ def unresolved(project, *arguments):
 @pytest.mark.parametrize("dbt", ["1.12", "1.8"])
 def test_rely_that_no_hook_shows_is_an_error(new_project, dbt):
     project = new_project(dbt=dbt)
-    settings = {"models": {"+materialized": "table"}, "vars": {"option": "RELY"}}
+    settings = {
+        "models": {"+materialized": "table"},
+        "vars": {"option": "RELY", "ddl": "alter table t add unique (id) rely"},
+    }
     project.write("dbt_project.yml", {"name": "shop", "profile": "lab", **settings})
     project.write("macros/keys.sql", "".join(MACROS))
     for name, code in MODELS.items():
@@ -92,10 +115,9 @@ def test_rely_that_no_hook_shows_is_an_error(new_project, dbt):
     project.write("dbt_packages/other/macros/keys.sql", "".join(packaged))
     project.parse()
     found = unresolved(project)
-    assert set(found) == {f"macro.shop.{name}" for name in DOUBTED_MACROS} | {
-        "model.shop.packaged",
-        "model.shop.sending",
-    }
+    models = {f"model.shop.{name}" for name in ("packaged", "sending", "foreign", "configured")}
+    assert set(found) == {f"macro.shop.{name}" for name in DOUBTED_MACROS} | models
+    assert found["macro.shop.materialization_keyed_databricks"]["line"] == "".join(MACROS).count("\n")
     places = [(found[node]["file"], found[node]["line"]) for node in ("macro.shop.operation", "model.shop.sending")]
     assert places == [("macros/keys.sql", 7), ("models/sending.py", 3)]
     assert "ignored ignores unresolved-rely: Its keys are in meta" in project.tool("list").stdout
@@ -146,3 +168,15 @@ def test_a_key_from_the_models_own_statement_is_guarded(new_project):
     assert errors(project.dbt("build", "--vars", "{add: true}")) == {}
     assert "RELY declares unique" in errors(project.dbt("run"))["orders"]
     assert len(project.rows("orders")) == 1
+
+
+def test_a_guard_stays_while_a_macro_may_add_its_key(new_project):
+    project = new_project()
+    project.write("models/orders.sql", "{{ config(materialized='table', post_hook='{{ add() }}') }}\nselect 1 as id")
+    project.write("macros/keys.sql", macro("add()", send()))
+    assert project.tool("apply", "--parse").returncode == 0
+    project.write("models/orders.sql", (project.folder / "models/orders.sql").read_text().replace("{{ add() }}", ""))
+    assert project.tool("diff", "--parse", "--select", "orders").stdout == ""
+    project.write("macros/keys.sql", macro("add()", IGNORING + send()))
+    assert "--- a/models/orders.sql" in project.tool("diff", "--parse").stdout
+    assert "may add more" not in project.tool("list").stdout

@@ -1,0 +1,32 @@
+//! Whether a Python model's code may add a RELY key. It cannot be rendered, so its wording decides.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::hook_data::{self, is_rely_ddl, strings};
+use super::wording::{Wording, may_hold_key};
+use crate::manifest::{Node, Phase};
+
+pub fn may_add_key(node: &Node) -> bool {
+    static COMMENT_OR_DOCSTRING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m:(^[ \t]*#|[ \t]# ).*)|(\A|:[ \t\r]*\n)\s*(?s:""".*?"""|'''.*?''')"#)
+            .expect("the pattern is valid")
+    });
+    if !may_hold_key(node.raw_code.0) {
+        return false;
+    }
+    let code = COMMENT_OR_DOCSTRING.replace_all(&node.raw_code.text(), "").into_owned();
+    // The hooks in `dbt.config()` are scanned on their own.
+    let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
+    let code = hooks.fold(code, |code, hook| code.replacen(&*hook, "", 1));
+    let has_rely_config = || {
+        let is_named =
+            |field: &str| code.contains(&format!("'{field}'")) || code.contains(&format!("\"{field}\""));
+        hook_data::of(node)
+            .iter()
+            .any(|(field, value)| is_named(field) && strings(value).into_iter().any(is_rely_ddl))
+    };
+    let wording = Wording::inside_quotes(&code);
+    wording.has_key_ddl() && (wording.has_rely_option || has_rely_config())
+}
