@@ -1,9 +1,11 @@
 //! Macros that can send RELY with no hook or model calling them: those for `dbt run-operation`,
 //! materializations, and replacements of dbt's own. Their arguments are unknown, so they give doubts, not keys.
 
+use std::cell::LazyCell;
+
 use anyhow::Result;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hook_data::{is_rely_ddl, strings};
 use super::wording::{Wordings, may_hold_key};
@@ -11,6 +13,8 @@ use super::{Doubt, Keys, settings};
 use crate::generated::PREFIX;
 use crate::manifest::{Macro, Node, Phase};
 use crate::workspace::Workspace;
+
+type Ids = FxHashSet<&'static str>;
 
 pub struct RelyMacros<'a> {
     workspace: &'a Workspace,
@@ -89,47 +93,46 @@ impl<'a> RelyMacros<'a> {
     /// The project's macros at which such a call begins.
     fn entries(&self) -> Vec<&'static Macro> {
         let namespace = self.workspace.namespace;
-        let own: Vec<_> = self
-            .macros
-            .iter()
-            .copied()
-            .filter(|found| found.package_name == namespace.root.as_str())
+        let own = self.macros.iter().copied().filter(|found| found.package_name == namespace.root.as_str());
+        let callees: FxHashMap<_, _> = own
+            .clone()
+            .map(|found| (found.id.0, self.called_by(&found.macro_sql.text(), &namespace.root)))
             .collect();
-        let calls =
-            |caller: &Macro, callee: &Macro| self.reaches(&caller.macro_sql.text(), &namespace.root, callee);
-        let is_entry = |found: &&Macro| {
-            namespace.is_replacement(found)
-                || !(own
-                    .iter()
-                    .any(|other| calls(other, found) && !calls(found, other) && other.id != found.id)
-                    || self.is_called_by_node(found))
+        let of_nodes = LazyCell::new(|| self.called_by_nodes());
+        let is_called = |id: &str| {
+            // Macros that only call each other are all entries.
+            callees
+                .iter()
+                .any(|(caller, called)| *caller != id && called.contains(id) && !callees[id].contains(caller))
+                || of_nodes.contains(id)
         };
-        own.iter().copied().filter(is_entry).collect()
+        own.filter(|found| namespace.is_replacement(found) || !is_called(&found.id)).collect()
     }
 
     /// A disabled node counts, since it is judged under the target that enables it.
-    fn is_called_by_node(&self, found: &Macro) -> bool {
-        let nodes = self.workspace.manifest.all_nodes();
-        let mut running = nodes.filter(|node| node.is_relation() || node.resource_type == "operation");
-        running.any(|node| {
-            let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
-            self.may_be_called_by(node.json.0)
-                && hooks
-                    .chain([node.raw_code.text()])
-                    .any(|code| self.reaches(&code, &node.package_name, found))
-        })
+    fn called_by_nodes(&self) -> Ids {
+        let manifest = self.workspace.manifest;
+        let nodes = manifest.nodes.par_iter().chain(&manifest.disabled);
+        let templates: FxHashSet<_> = nodes
+            .filter(|node| node.is_relation() || node.resource_type == "operation")
+            .flat_map_iter(|node| {
+                let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
+                hooks.chain([node.raw_code.text()]).map(|code| (code, node.package_name.0))
+            })
+            .filter(|(code, _)| self.may_be_called_by(code))
+            .collect();
+        templates.par_iter().flat_map_iter(|(code, package)| self.called_by(code, package)).collect()
     }
 
-    /// A variable or an argument may have the macro's name, so the name must also be called.
-    fn reaches(&self, code: &str, package: &str, found: &Macro) -> bool {
-        let (own, others): (Vec<_>, Vec<_>) = self
-            .workspace
-            .namespace
-            .reachable(code, package)
-            .into_iter()
-            .partition(|reached| reached.id == found.id);
-        let call = format!("{}(", found.called_name());
-        !own.is_empty()
-            && (code.contains(&call) || others.iter().any(|other| other.macro_sql.0.contains(&call)))
+    /// A variable or an argument may have a macro's name, so the name must also be called.
+    fn called_by(&self, code: &str, package: &str) -> Ids {
+        let reached = self.workspace.namespace.reachable(code, package);
+        let is_called = |found: &&&Macro| {
+            let call = format!("{}(", found.called_name());
+            code.contains(&call)
+                || reached.iter().any(|other| other.id != found.id && other.macro_sql.0.contains(&call))
+        };
+        let relevant = reached.iter().filter(|found| self.names.contains(found.called_name()));
+        relevant.filter(is_called).map(|found| found.id.0).collect()
     }
 }

@@ -5,6 +5,8 @@
 use dbt_rely_fix::fix::sql_line::with_hooks;
 use dbt_rely_fix::fix::yaml::{self, Addition};
 use dbt_rely_fix::generated::{Hook, line};
+use dbt_rely_fix::jinja::config_call::without_configs;
+use dbt_rely_fix::jinja::literal;
 use dbt_rely_fix::jinja::tags::{self, tags};
 use dbt_rely_fix::keys::ddl;
 use dbt_rely_fix::manifest::Phase;
@@ -42,6 +44,8 @@ pub fn hook_text(text: &str) {
         tags::blocks(text).iter().all(|block| text[block.span.clone()].contains(&text[block.inside.clone()]))
     );
     Hook::parse(text);
+    literal::parse(text);
+    assert!(without_configs(text) == text || text.contains("config"));
 
     let ours = vec![hook(Phase::Pre, text)];
     let rendered = line::render(&ours);
