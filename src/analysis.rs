@@ -11,7 +11,7 @@ use crate::rules::Rule;
 use crate::selection::Selection;
 use crate::workspace::Workspace;
 
-/// All but the last two fields is limited to the selected nodes.
+/// All but `has_unique_key` and `may_key_any_table` is limited to the selected nodes.
 pub struct Analysis {
     pub workspace: Workspace,
     pub selection: Selection,
@@ -44,17 +44,15 @@ impl Analysis {
         selection.validate(&workspace)?;
 
         let has_unique_key = keys.keys.iter().any(|key| !key.is_foreign());
-        let is_ignored = |doubt: &Doubt| {
-            keys.suppressions.iter().any(|ignored| ignored.order() == (doubt.node.id.0, Rule::UnresolvedRely))
-        };
-        let may_key_any_table =
-            keys.unresolved.iter().any(|doubt| !doubt.node.is_relation() && !is_ignored(doubt));
+        keys.suppressions.sort_by_key(Suppression::order);
+        let may_key_any_table = keys.unresolved.iter().any(|Doubt { node, .. }| {
+            !node.is_relation() && !ignores(&keys.suppressions, &node.id, Rule::UnresolvedRely)
+        });
         keys.keys.retain(|key| selection.includes(&workspace, key.node));
         for doubts in [&mut keys.inert, &mut keys.unresolved] {
             doubts.retain(|doubt| selection.includes(&workspace, doubt.node));
         }
         keys.suppressions.retain(|ignored| selection.includes(&workspace, ignored.node));
-        keys.suppressions.sort_by_key(Suppression::order);
         let judge = Judge::new(&workspace);
         let (protections, overrides) = (coverage::assess(&judge, keys.keys), judge.overrides);
         Ok(Self {
@@ -71,13 +69,17 @@ impl Analysis {
     }
 
     pub fn ignores(&self, id: &str, rule: Rule) -> bool {
-        self.suppressions.binary_search_by(|ignored| ignored.order().cmp(&(id, rule))).is_ok()
+        ignores(&self.suppressions, id, rule)
     }
 
     /// The protections of each node that has a key.
     pub fn by_node(&self) -> impl Iterator<Item = &[Protection]> {
         self.protections.chunk_by(|a, b| a.key.node == b.key.node)
     }
+}
+
+fn ignores(sorted: &[Suppression], id: &str, rule: Rule) -> bool {
+    sorted.binary_search_by(|ignored| ignored.order().cmp(&(id, rule))).is_ok()
 }
 
 fn require_databricks(workspace: &Workspace, keys: &Keys) -> Result<()> {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::properties::{Comparison, Same, require};
 use crate::jinja::is_template;
-use crate::keys::hook_data::{is_rely_ddl, strings};
+use crate::keys::hook_data::holds_rely_ddl;
 use crate::manifest::{Json, Node, Phase};
 use crate::project::compare::same_value;
 use crate::project::yaml::Yaml;
@@ -51,9 +51,7 @@ pub fn saying_rely(workspace: &Workspace, node: &Node) -> Vec<&'static str> {
     let fields = configs.chain(metas.flat_map(Yaml::fields));
     // The legacy constraints have a comparison of their own.
     fields
-        .filter(|(name, value)| {
-            !name.starts_with("constraint") && strings(&value.to_json()).into_iter().any(is_rely_ddl)
-        })
+        .filter(|(name, value)| !name.starts_with("constraint") && holds_rely_ddl(&value.to_json()))
         .map(|(name, _)| name.trim_start_matches('+'))
         .collect()
 }

@@ -60,14 +60,15 @@ pub fn without_configs(code: &str) -> std::string::String {
         let call = tag.tokens().skip(usize::from(tag.keyword() == "do"));
         call.take(2).eq([Name("config"), Symbol('(')])
     };
-    let (configs, others): (Vec<_>, Vec<_>) = tags(code).partition(is_config);
+    let all: Vec<_> = tags(code).collect();
+    let (configs, others): (Vec<_>, Vec<_>) = all.iter().partition(|tag| is_config(tag));
     let serves_config = |name: Token| {
-        let reads = |tag: &Tag| assigned(tag) != Some(name) && tag.tokens().any(|token| token == name);
+        let reads = |tag: &&Tag| assigned(tag) != Some(name) && tag.tokens().any(|token| token == name);
         configs.iter().any(|tag| tag.tokens().any(|token| token == name)) && !others.iter().any(reads)
     };
     let (mut kept, mut at, mut cut_depth) = (std::string::String::new(), 0, None);
-    for tag in tags(code) {
-        if cut_depth.is_none() && (is_config(&tag) || assigned(&tag).is_some_and(serves_config)) {
+    for tag in &all {
+        if cut_depth.is_none() && (is_config(tag) || assigned(tag).is_some_and(serves_config)) {
             kept += &code[at..tag.span.start];
             cut_depth = Some(tag.depth);
         }

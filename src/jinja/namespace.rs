@@ -89,20 +89,17 @@ impl Namespace {
 
     /// False for a macro that is written for another adapter, or gives way to one for this adapter.
     pub fn can_run(&self, found: &Macro) -> bool {
+        let package = found.package_name.0;
+        if let Some((name, adapter)) = found.materialization() {
+            let exists = |prefix: &&str| {
+                self.qualified(package, &format!("materialization_{name}_{prefix}")).is_some()
+            };
+            return PREFIXES.into_iter().find(exists) == Some(adapter);
+        }
         let name = found.called_name();
         let is_dispatched =
             found.name != name && self.packages.values().any(|macros| macros.contains_key(name));
-        match found.materialization() {
-            Some((name, adapter)) => {
-                PREFIXES.into_iter().find(|prefix| {
-                    self.qualified(&found.package_name, &format!("materialization_{name}_{prefix}")).is_some()
-                }) == Some(adapter)
-            }
-            None => {
-                !is_dispatched
-                    || self.implementation(&found.package_name, name).is_some_and(|best| best.id == found.id)
-            }
-        }
+        !is_dispatched || self.implementation(package, name).is_some_and(|best| best.id == found.id)
     }
 
     /// The package's best implementation of a dispatched macro.

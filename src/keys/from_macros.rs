@@ -7,7 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::hook_data::{is_rely_ddl, strings};
+use super::hook_data::holds_rely_ddl;
 use super::wording::{Wordings, may_hold_key};
 use super::{Doubt, Keys, settings};
 use crate::generated::PREFIX;
@@ -29,19 +29,22 @@ pub struct RelyMacros<'a> {
 impl<'a> RelyMacros<'a> {
     pub fn new(workspace: &'a Workspace, wordings: &Wordings) -> Self {
         let namespace = workspace.namespace;
-        let is_in_vars = strings(&workspace.renderer.vars).into_iter().any(is_rely_ddl);
+        let is_in_vars = holds_rely_ddl(&workspace.renderer.vars);
         let mut found = Self { workspace, macros: Vec::new(), names: FxHashSet::default(), is_in_vars };
         let candidates = workspace.manifest.macros.par_iter().copied().filter(|candidate| {
             !workspace.manifest.is_internal(&candidate.package_name) && !candidate.name.starts_with(PREFIX)
         });
         let wording = |of: &Macro| wordings.of(&of.macro_sql.text(), &of.as_node());
-        found.names = (candidates.clone())
+        let writers: FxHashSet<_> = (candidates.clone())
             .filter(|candidate| found.may_give_key(candidate.macro_sql.0))
             .filter(|candidate| {
                 let wording = wording(candidate);
                 wording.has_rely_option || wording.has_key_ddl()
             })
             .flat_map_iter(|writer| [writer.name.0, writer.called_name()])
+            .collect();
+        found.names = writers
+            .into_par_iter()
             .flat_map_iter(|name| namespace.callers_of(name).into_iter().chain([name]))
             .collect();
         found.macros = candidates
@@ -101,9 +104,7 @@ impl<'a> RelyMacros<'a> {
         let of_nodes = LazyCell::new(|| self.called_by_nodes());
         let is_called = |id: &str| {
             // Macros that only call each other are all entries.
-            callees
-                .iter()
-                .any(|(caller, called)| *caller != id && called.contains(id) && !callees[id].contains(caller))
+            callees.iter().any(|(caller, called)| called.contains(id) && !callees[id].contains(caller))
                 || of_nodes.contains(id)
         };
         own.filter(|found| namespace.is_replacement(found) || !is_called(&found.id)).collect()

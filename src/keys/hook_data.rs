@@ -33,6 +33,10 @@ pub fn strings(value: &Value) -> Vec<&str> {
     }
 }
 
+pub fn holds_rely_ddl(value: &Value) -> bool {
+    strings(value).into_iter().any(is_rely_ddl)
+}
+
 /// Is this a RELY key or its options, and not prose?
 pub fn is_rely_ddl(text: &str) -> bool {
     sql::says_rely(text)

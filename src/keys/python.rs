@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::hook_data::{self, is_rely_ddl, strings};
+use super::hook_data::{self, holds_rely_ddl};
 use super::wording::{Wording, may_hold_key};
 use crate::manifest::{Node, Phase};
 
@@ -23,9 +23,7 @@ pub fn may_add_key(node: &Node) -> bool {
     let has_rely_config = || {
         let is_named =
             |field: &str| code.contains(&format!("'{field}'")) || code.contains(&format!("\"{field}\""));
-        hook_data::of(node)
-            .iter()
-            .any(|(field, value)| is_named(field) && strings(value).into_iter().any(is_rely_ddl))
+        hook_data::of(node).iter().any(|(field, value)| is_named(field) && holds_rely_ddl(value))
     };
     let wording = Wording::inside_quotes(&code);
     wording.has_key_ddl() && (wording.has_rely_option || has_rely_config())

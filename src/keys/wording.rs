@@ -158,15 +158,15 @@ impl Wording {
             if texts.len() > 1 && texts.iter().any(|text| text.contains(['\'', '"'])) {
                 wording.read(&texts.join(" ? "));
             }
-            for text in texts {
+            for text in &texts {
                 wording.read(&text.replace('`', " "));
-                if let Some(value) = renderer.var(&text, package).filter(|_| tag.calls("var")) {
+                if let Some(value) = renderer.var(text, package).filter(|_| tag.calls("var")) {
                     strings(value).into_iter().for_each(|text| wording.read(text));
                 }
             }
             if names(&["if", "elif"]) {
                 let is_value = |text: &String| (1..40).contains(&text.len()) && !sql::says_rely(text);
-                wording.compared.extend(tag.strings().filter(is_value));
+                wording.compared.extend(texts.into_iter().filter(is_value));
             }
             wording.sends_statements |= names(&["run_query", "statement", "set_sql_header", "sql_header"])
                 || ["execute", "add_query"].iter().any(|method| tag.calls(method));
