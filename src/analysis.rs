@@ -4,12 +4,12 @@ use anyhow::{Result, bail};
 
 use crate::coverage::overrides::Override;
 use crate::coverage::{self, Judge, Protection};
-use crate::freshness::{self, OwnOutput};
+use crate::dbt::freshness::{self, OwnOutput};
+use crate::dbt::selection::Selection;
+use crate::dbt::workspace::Workspace;
 use crate::keys::settings::Suppression;
 use crate::keys::{Doubt, Keys, Wordings};
 use crate::rules::Rule;
-use crate::selection::Selection;
-use crate::workspace::Workspace;
 
 /// All but `has_unique_key` and `may_key_any_table` is limited to the selected nodes.
 pub struct Analysis {

@@ -4,7 +4,7 @@ mod common;
 mod invariants;
 
 use common::Project;
-use dbt_rely_fix::jinja::tags;
+use dbt_rely_fix::dbt::jinja::tags;
 use dbt_rely_fix::sql;
 use proptest::prelude::*;
 use proptest::sample::select;

@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use dbt_rely_fix::manifest::{Manifest, Node};
+use dbt_rely_fix::dbt::manifest::{Manifest, Node};
 use serde_json::{Value, json};
 
 /// Several windows long, with nodes longer than a window and text that looks like the start of an entry.

@@ -2,8 +2,8 @@ use anyhow::Result;
 
 use super::input::Input;
 use super::{Outcome, output};
+use crate::dbt::freshness::OwnOutput;
 use crate::fix::{self, Plan};
-use crate::freshness::OwnOutput;
 use crate::report;
 
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::input::Input;
 use super::list::Format;
 use super::{Outcome, output};
-use crate::selection::Selection;
+use crate::dbt::selection::Selection;
 use crate::warehouse::audit::{self, report};
 
 #[derive(clap::Args)]

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::input::Input;
 use super::{Outcome, output};
+use crate::dbt::freshness::OwnOutput;
 use crate::fix;
-use crate::freshness::OwnOutput;
 use crate::report::{self, Checked};
 use state::State;
 

@@ -6,12 +6,12 @@ use anyhow::{Context, Result, ensure};
 use glob::Pattern;
 
 use crate::analysis::Analysis;
-use crate::freshness::OwnOutput;
-use crate::manifest::Manifest;
-use crate::project::Project;
-use crate::selection::{Selection, parse_pattern};
+use crate::dbt::freshness::OwnOutput;
+use crate::dbt::manifest::Manifest;
+use crate::dbt::project::Project;
+use crate::dbt::selection::{Selection, parse_pattern};
+use crate::dbt::workspace::Workspace;
 use crate::warehouse::Dbt;
-use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Input {

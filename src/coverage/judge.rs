@@ -9,14 +9,14 @@ use super::relation::{Proof, Table, Value};
 use super::verdict::{Reading, Shape};
 use super::views::{Query, Views};
 use super::{Trust, strictness};
+use crate::dbt::jinja::literal::Call;
+use crate::dbt::jinja::tags::tags;
+use crate::dbt::jinja::{Assumptions, Rendered};
+use crate::dbt::manifest::{Fields, Json, Macro, Node, Text};
+use crate::dbt::workspace::Workspace;
 use crate::generated;
-use crate::jinja::literal::Call;
-use crate::jinja::tags::tags;
-use crate::jinja::{Assumptions, Rendered};
 use crate::keys::ddl;
-use crate::manifest::{Fields, Json, Macro, Node, Text};
 use crate::text::same_name;
-use crate::workspace::Workspace;
 
 pub struct Judge<'a> {
     pub workspace: &'a Workspace,

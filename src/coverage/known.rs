@@ -1,7 +1,7 @@
 //! The generic tests of dbt and of well-known packages, known by their macro and arguments.
 
 use super::overrides::{self, Override};
-use crate::manifest::{Fields, Json, Macro};
+use crate::dbt::manifest::{Fields, Json, Macro};
 
 pub enum Known {
     /// Its result does not depend on duplicates, or its shape is one that nobody has tested under RELY.

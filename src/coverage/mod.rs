@@ -19,8 +19,8 @@ pub use judge::Judge;
 pub use trust::Trust;
 pub use verdict::Verdict;
 
+use crate::dbt::manifest::{Manifest, Node};
 use crate::keys::Key;
-use crate::manifest::{Manifest, Node};
 
 pub struct Protection {
     pub key: Key,

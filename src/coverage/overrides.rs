@@ -1,11 +1,11 @@
 //! The dispatched tests that we can replace with a window, and when that is safe to do.
 
 use super::trust::stamp_of;
+use crate::dbt::jinja::tags::tags;
+use crate::dbt::jinja::{PREFIXES, parameters};
+use crate::dbt::manifest::Macro;
+use crate::dbt::workspace::Workspace;
 use crate::generated::{FOLDER, macros};
-use crate::jinja::tags::tags;
-use crate::jinja::{PREFIXES, parameters};
-use crate::manifest::Macro;
-use crate::workspace::Workspace;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Override {

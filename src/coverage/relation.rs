@@ -2,7 +2,7 @@
 
 use sqlparser::ast::{BinaryOperator, Expr, Value as Literal};
 
-use crate::manifest::Node;
+use crate::dbt::manifest::Node;
 use crate::text::{all_within, same_name, same_names};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::dbt::manifest::Macro;
+use crate::dbt::workspace::Workspace;
 use crate::generated::{PREFIX, Stamp, macros, same_code};
-use crate::manifest::Macro;
-use crate::workspace::Workspace;
 
 pub struct Trust {
     /// For each macro of ours, the macros of ours that it calls.

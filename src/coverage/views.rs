@@ -2,11 +2,11 @@
 
 use super::query::Reader;
 use super::relation::{Relation, Value};
-use crate::jinja::{Assumptions, BRANCH, Rendered};
-use crate::manifest::Node;
+use crate::dbt::jinja::{Assumptions, BRANCH, Rendered};
+use crate::dbt::manifest::Node;
+use crate::dbt::workspace::Workspace;
 use crate::memo::Memo;
 use crate::text::{has_rely_letters, same_name};
-use crate::workspace::Workspace;
 
 /// How many views deep a table is followed.
 const VIEW_DEPTH: usize = 100;

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Analysis;
-use crate::manifest::Node;
+use crate::dbt::manifest::Node;
 
 pub struct Doubted {
     keyed: FxHashSet<&'static str>,

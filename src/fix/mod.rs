@@ -16,8 +16,8 @@ use anyhow::{Context, Result};
 pub use write::write;
 
 use crate::analysis::Analysis;
+use crate::dbt::manifest::{Node, Phase};
 use crate::generated::{Hook, macros};
-use crate::manifest::{Node, Phase};
 use crate::rules::{self, Finding, Remedy, Rule};
 use target::Targets;
 

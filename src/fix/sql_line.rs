@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use crate::dbt::jinja::config_call::hides_config;
+use crate::dbt::jinja::tags::{self, Tag, tags};
 use crate::generated::{Hook, line};
-use crate::jinja::config_call::hides_config;
-use crate::jinja::tags::{self, Tag, tags};
 use crate::{sql, text};
 
 /// The code with exactly these hooks. `configures` says which tags may call `config()` through a macro.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::Change;
+use crate::dbt::project::{self, Project};
 use crate::memo::Memo;
-use crate::project::{self, Project};
 
 pub struct Targets<'a> {
     project: &'a Project,

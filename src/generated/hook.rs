@@ -1,8 +1,8 @@
 //! Our two hooks: `{{ rely_fix_guard([['id']]) }}` before the write, and the table check after it.
 
 use super::PREFIX;
-use crate::jinja::literal::{self, Call};
-use crate::manifest::{Node, Phase};
+use crate::dbt::jinja::literal::{self, Call};
+use crate::dbt::manifest::{Node, Phase};
 use crate::text::same_names;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::{Hook, PREFIX};
-use crate::jinja::literal::{self, Call};
-use crate::jinja::tags::{Kind, Tag, tags};
+use crate::dbt::jinja::literal::{self, Call};
+use crate::dbt::jinja::tags::{Kind, Tag, tags};
 use crate::text::without_bom;
 
 /// Goes before the user's `config()` calls where they take their hooks from a list in `vars`. dbt 1.8

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 use super::PREFIX;
-use crate::jinja::tags::{self, Token};
+use crate::dbt::jinja::tags::{self, Token};
 
 /// Each file's name and text.
 pub const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/macros.rs"));

@@ -8,13 +8,13 @@ use minijinja::{Environment, context};
 use serde_json::Value;
 
 use super::{PREFIX, Stamp};
-use crate::jinja::literal::{self, Call};
-use crate::jinja::tags::tags;
+use crate::dbt::jinja::literal::{self, Call};
+use crate::dbt::jinja::tags::tags;
+use crate::dbt::manifest::Node;
+use crate::dbt::project::Package;
+use crate::dbt::project::yaml::Yaml;
+use crate::dbt::workspace::Workspace;
 use crate::keys::Key;
-use crate::manifest::Node;
-use crate::project::Package;
-use crate::project::yaml::Yaml;
-use crate::workspace::Workspace;
 use crate::{sql, text};
 
 pub const DUPLICATES: &str = "rely_fix_duplicate_keys";

@@ -3,15 +3,15 @@
 use serde_json::Value;
 
 use super::{Kind, ddl};
-use crate::jinja::is_template;
-use crate::jinja::tags::{self, Tag};
-use crate::manifest::{Json, Node};
-use crate::project::compare::same_text;
-use crate::project::yaml::Yaml;
-use crate::project::{File, Location};
+use crate::dbt::jinja::is_template;
+use crate::dbt::jinja::tags::{self, Tag};
+use crate::dbt::manifest::{Json, Node};
+use crate::dbt::project::compare::same_text;
+use crate::dbt::project::yaml::Yaml;
+use crate::dbt::project::{File, Location};
+use crate::dbt::workspace::Workspace;
 use crate::sql;
 use crate::text::has_rely_letters;
-use crate::workspace::Workspace;
 
 #[derive(Debug)]
 pub struct Constraint {

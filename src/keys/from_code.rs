@@ -6,10 +6,10 @@ use super::from_macros::RelyMacros;
 use super::scanner::Scanner;
 use super::wording::Wording;
 use super::{Keys, Origin, python};
-use crate::jinja::config_call::{Setting, setting, without_configs};
-use crate::jinja::is_template;
-use crate::manifest::Node;
-use crate::project::Location;
+use crate::dbt::jinja::config_call::{Setting, setting, without_configs};
+use crate::dbt::jinja::is_template;
+use crate::dbt::manifest::Node;
+use crate::dbt::project::Location;
 use crate::text::has_rely_letters;
 
 const HEADER: &str = "sql_header";

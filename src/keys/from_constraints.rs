@@ -3,13 +3,13 @@
 use super::constraint::Constraint;
 use super::ddl::{self, Definition};
 use super::{Doubt, Key, Keys, Kind, Origin, Parent, column_names};
-use crate::jinja::is_template;
-use crate::jinja::literal::Call;
-use crate::manifest::Node;
-use crate::project::Location;
+use crate::dbt::jinja::is_template;
+use crate::dbt::jinja::literal::Call;
+use crate::dbt::manifest::Node;
+use crate::dbt::project::Location;
+use crate::dbt::workspace::Workspace;
 use crate::sql;
 use crate::text::same_names;
-use crate::workspace::Workspace;
 
 /// Why RELY never reaches a table, and the remedy.
 type Inert = (String, &'static str);

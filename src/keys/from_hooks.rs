@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use super::scanner::Scanner;
 use super::variants::Variants;
 use super::{Keys, Origin, ddl};
-use crate::jinja::is_template;
-use crate::jinja::tags::tags;
-use crate::manifest::{Node, Phase};
-use crate::project::Location;
-use crate::project::compare::same_text;
+use crate::dbt::jinja::is_template;
+use crate::dbt::jinja::tags::tags;
+use crate::dbt::manifest::{Node, Phase};
+use crate::dbt::project::Location;
+use crate::dbt::project::compare::same_text;
 
 impl Scanner<'_> {
     pub fn find_in_hooks(&self, node: &'static Node, found: &mut Keys) {

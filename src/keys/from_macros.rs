@@ -10,9 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::hook_data::holds_rely_ddl;
 use super::wording::{Wordings, may_hold_key};
 use super::{Doubt, Keys, settings};
+use crate::dbt::manifest::{Macro, Node, Phase};
+use crate::dbt::workspace::Workspace;
 use crate::generated::PREFIX;
-use crate::manifest::{Macro, Node, Phase};
-use crate::workspace::Workspace;
 
 type Ids = FxHashSet<&'static str>;
 

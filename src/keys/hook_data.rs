@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::ddl;
 use super::settings::META_KEY;
-use crate::manifest::Node;
+use crate::dbt::manifest::Node;
 use crate::sql;
 use crate::text::has_rely_letters;
 

@@ -20,10 +20,10 @@ use serde::{Deserialize, Serialize};
 
 pub use wording::Wordings;
 
-use crate::manifest::Node;
-use crate::project::Location;
+use crate::dbt::manifest::Node;
+use crate::dbt::project::Location;
+use crate::dbt::workspace::Workspace;
 use crate::text::{self, same_name};
-use crate::workspace::Workspace;
 use from_macros::RelyMacros;
 use scanner::Scanner;
 use settings::Suppression;

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::hook_data::{self, holds_rely_ddl};
 use super::wording::{Wording, may_hold_key};
-use crate::manifest::{Node, Phase};
+use crate::dbt::manifest::{Node, Phase};
 
 pub fn may_add_key(node: &Node) -> bool {
     static COMMENT_OR_DOCSTRING: LazyLock<Regex> = LazyLock::new(|| {

@@ -4,11 +4,11 @@ use super::ddl::{self, Statement};
 use super::variants::Variants;
 use super::wording::Wordings;
 use super::{Doubt, Key, Keys, Kind, Origin, Parent};
-use crate::jinja::{Assumptions, BRANCH, UNKNOWN, is_template};
-use crate::manifest::Node;
-use crate::project::Location;
+use crate::dbt::jinja::{Assumptions, BRANCH, UNKNOWN, is_template};
+use crate::dbt::manifest::Node;
+use crate::dbt::project::Location;
+use crate::dbt::workspace::Workspace;
 use crate::text::same_name;
-use crate::workspace::Workspace;
 
 pub struct Scanner<'a> {
     pub workspace: &'a Workspace,

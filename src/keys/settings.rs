@@ -6,14 +6,14 @@ use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 
 use super::{Key, Keys, Kind, Origin, Parent, ddl};
-use crate::jinja::is_template;
-use crate::jinja::literal::{self, Call};
-use crate::jinja::tags::{Token, tags};
-use crate::manifest::Node;
-use crate::project::yaml::Yaml;
-use crate::project::{File, Location};
+use crate::dbt::jinja::is_template;
+use crate::dbt::jinja::literal::{self, Call};
+use crate::dbt::jinja::tags::{Token, tags};
+use crate::dbt::manifest::Node;
+use crate::dbt::project::yaml::Yaml;
+use crate::dbt::project::{File, Location};
+use crate::dbt::workspace::Workspace;
 use crate::rules::Rule;
-use crate::workspace::Workspace;
 
 pub const META_KEY: &str = "dbt_rely_fix";
 

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, VecDeque};
 use minijinja::Value;
 
 use super::wording::Wording;
-use crate::jinja::{Assumptions, BRANCH, Rendered, Renderer};
-use crate::manifest::Node;
+use crate::dbt::jinja::{Assumptions, BRANCH, Rendered, Renderer};
+use crate::dbt::manifest::Node;
 
 /// How many combinations of inputs one template is rendered under.
 const RENDER_LIMIT: usize = 400;

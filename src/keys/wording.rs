@@ -8,10 +8,10 @@ use rustc_hash::FxHashSet;
 
 use super::ddl;
 use super::hook_data::{self, is_rely_ddl, strings};
+use crate::dbt::jinja::tags::{self, Token, tags};
+use crate::dbt::jinja::{Renderer, literal};
+use crate::dbt::manifest::{Node, Phase};
 use crate::generated::Hook;
-use crate::jinja::tags::{self, Token, tags};
-use crate::jinja::{Renderer, literal};
-use crate::manifest::{Node, Phase};
 use crate::memo::Memo;
 use crate::sql;
 

@@ -5,8 +5,8 @@ use anstyle::Style;
 use super::{BAD, Colour, GOOD, printable};
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection, Verdict, guard};
+use crate::dbt::manifest::Phase;
 use crate::keys::Origin;
-use crate::manifest::Phase;
 use crate::rules::Rule;
 use crate::text::count;
 

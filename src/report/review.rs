@@ -9,9 +9,9 @@ use super::markup::{Fitted, ROOM, code, fenced, fit, render};
 use super::{Colour, markdown, patch};
 use crate::analysis::Analysis;
 use crate::coverage::{Protection, Verdict};
+use crate::dbt::manifest::Phase;
 use crate::fix::{Change, Plan};
 use crate::generated::Stamp;
-use crate::manifest::Phase;
 use crate::rules::Finding;
 
 /// `left` holds the errors that the plan does not clear.

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::Rule;
+use crate::dbt::project::Location;
 use crate::keys::{Doubt, Key, Origin};
-use crate::project::Location;
 use crate::text::sha256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

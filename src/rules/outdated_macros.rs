@@ -1,7 +1,7 @@
 use super::{Finding, Remedy, Rule, Severity};
 use crate::analysis::Analysis;
+use crate::dbt::project::{File, Role};
 use crate::generated::{FORMAT, Stamp, macros, same_code};
-use crate::project::{File, Role};
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
     let Some(project) = analysis.workspace.project else { return Vec::new() };

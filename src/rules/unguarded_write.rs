@@ -1,7 +1,7 @@
 use super::{Finding, Rule};
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection};
-use crate::manifest::Phase;
+use crate::dbt::manifest::Phase;
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
     analysis.protections.iter().filter_map(finding).collect()

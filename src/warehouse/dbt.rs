@@ -12,8 +12,8 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::progress::Step;
+use crate::dbt::manifest::Manifest;
 use crate::interrupt;
-use crate::manifest::Manifest;
 
 /// How long dbt gets to cancel its queries after a signal.
 const GRACE: Duration = Duration::from_secs(10);

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::dbt::{Dbt, temporary_folder};
 use super::progress::Step;
+use crate::dbt::project::{PROJECT_FILE, Package};
 use crate::generated::macros;
-use crate::project::{PROJECT_FILE, Package};
 
 const FACT: &str = "dbt-rely-fix-fact ";
 const RUN: [&str; 4] = ["run", "--no-fail-fast", "--no-defer", "--no-populate-cache"];

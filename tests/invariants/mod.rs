@@ -2,14 +2,14 @@
 
 #![allow(dead_code)]
 
+use dbt_rely_fix::dbt::jinja::config_call::without_configs;
+use dbt_rely_fix::dbt::jinja::literal;
+use dbt_rely_fix::dbt::jinja::tags::{self, tags};
+use dbt_rely_fix::dbt::manifest::Phase;
 use dbt_rely_fix::fix::sql_line::with_hooks;
 use dbt_rely_fix::fix::yaml::{self, Addition};
 use dbt_rely_fix::generated::{Hook, line};
-use dbt_rely_fix::jinja::config_call::without_configs;
-use dbt_rely_fix::jinja::literal;
-use dbt_rely_fix::jinja::tags::{self, tags};
 use dbt_rely_fix::keys::ddl;
-use dbt_rely_fix::manifest::Phase;
 use dbt_rely_fix::{sql, text};
 
 pub fn hook(phase: Phase, column: &str) -> Hook {

@@ -8,10 +8,10 @@ mod invariants;
 use std::io::Cursor;
 use std::sync::LazyLock;
 
-use dbt_rely_fix::jinja::Assumptions;
+use dbt_rely_fix::dbt::jinja::Assumptions;
 use dbt_rely_fix::keys::Wordings;
-use dbt_rely_fix::manifest::Manifest;
-use dbt_rely_fix::workspace::Workspace;
+use dbt_rely_fix::dbt::manifest::Manifest;
+use dbt_rely_fix::dbt::workspace::Workspace;
 
 static SAMPLE: LazyLock<Workspace> = LazyLock::new(|| {
     Workspace::of_manifest(

@@ -4,7 +4,7 @@
 
 use std::io::Cursor;
 
-use dbt_rely_fix::manifest::Manifest;
+use dbt_rely_fix::dbt::manifest::Manifest;
 use serde_json::Value;
 
 const HEAD: &str = r#"{"metadata": {"dbt_schema_version": "/manifest/v12.json"}, "nodes": {

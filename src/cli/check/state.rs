@@ -10,12 +10,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::analysis::Analysis;
 use crate::cli::input::Input;
 use crate::coverage::Guard;
-use crate::freshness::OwnOutput;
+use crate::dbt::freshness::OwnOutput;
+use crate::dbt::manifest::Manifest;
+use crate::dbt::selection::Selection;
+use crate::dbt::workspace::Workspace;
 use crate::keys::constraint::Constraint;
-use crate::manifest::Manifest;
 use crate::rules::{self, Finding, Rule};
-use crate::selection::Selection;
-use crate::workspace::Workspace;
 
 pub struct State {
     analysis: Analysis,

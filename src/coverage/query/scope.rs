@@ -3,7 +3,7 @@
 use sqlparser::ast::*;
 
 use crate::coverage::relation::{Relation, Rows, Value, number};
-use crate::manifest::Node;
+use crate::dbt::manifest::Node;
 use crate::text::{all_within, same_name};
 
 /// One item of a FROM clause.

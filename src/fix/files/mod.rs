@@ -10,9 +10,9 @@ use anyhow::{Result, anyhow, bail};
 use super::target::Targets;
 use super::{Change, Plan};
 use crate::analysis::Analysis;
+use crate::dbt::manifest::clean_path;
+use crate::dbt::project::{File, Package, Project, Role, join};
 use crate::generated::{FOLDER, FORMAT, Stamp, same_code, stamped};
-use crate::manifest::clean_path;
-use crate::project::{File, Package, Project, Role, join};
 use crate::text;
 
 /// The macros come last, since the hooks and tests decide which are needed.

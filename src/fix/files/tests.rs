@@ -7,11 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Files;
 use crate::analysis::Analysis;
 use crate::coverage::Protection;
+use crate::dbt::manifest::Node;
+use crate::dbt::project::File;
 use crate::fix::Plan;
 use crate::fix::doubted::Doubted;
 use crate::generated::test;
-use crate::manifest::Node;
-use crate::project::File;
 use crate::rules::Rule;
 
 pub fn plan(analysis: &Analysis, mut files: Files, plan: &mut Plan) -> Result<()> {

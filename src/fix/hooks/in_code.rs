@@ -7,14 +7,14 @@ use serde_json::Value;
 use super::Wish;
 use crate::analysis::Analysis;
 use crate::coverage::guard;
+use crate::dbt::jinja::tags::{self, Tag, Token};
+use crate::dbt::manifest::{Node, Phase};
+use crate::dbt::project::File;
+use crate::dbt::workspace::Workspace;
 use crate::fix::target::Targets;
 use crate::fix::{Change, Plan, sql_line};
 use crate::generated::{Hook, line};
-use crate::jinja::tags::{self, Tag, Token};
-use crate::manifest::{Node, Phase};
-use crate::project::File;
 use crate::text;
-use crate::workspace::Workspace;
 
 struct Editor<'a> {
     workspace: &'a Workspace,

@@ -7,14 +7,14 @@ use rustc_hash::FxHashSet;
 
 use super::Wish;
 use crate::analysis::Analysis;
+use crate::dbt::manifest::{Node, Phase};
+use crate::dbt::project::config;
+use crate::dbt::project::yaml::Yaml;
+use crate::dbt::project::{File, PROJECT_FILE, Project};
 use crate::fix::Plan;
 use crate::fix::target::Targets;
 use crate::fix::yaml::{self, Addition};
 use crate::generated::{Hook, PREFIX};
-use crate::manifest::{Node, Phase};
-use crate::project::config;
-use crate::project::yaml::Yaml;
-use crate::project::{File, PROJECT_FILE, Project};
 
 /// The edits to one file. Each addition is for one node.
 #[derive(Default)]

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use super::Plan;
 use super::target::Targets;
 use crate::analysis::Analysis;
+use crate::dbt::manifest::Node;
+use crate::dbt::project::{File, Project, Role};
 use crate::generated::Hook;
-use crate::manifest::Node;
-use crate::project::{File, Project, Role};
 use in_yaml::YamlPlanner;
 use wish::Wish;
 

@@ -5,12 +5,12 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection, guard};
+use crate::dbt::manifest::Node;
+use crate::dbt::project::{Project, Role};
+use crate::dbt::workspace::Workspace;
 use crate::fix::doubted::Doubted;
 use crate::generated::{Hook, PREFIX};
-use crate::manifest::Node;
-use crate::project::{Project, Role};
 use crate::rules::Rule;
-use crate::workspace::Workspace;
 
 pub struct Wish {
     pub node: &'static Node,

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use granit_parser::StructureStyle;
 
 use super::{Addition, Splice, dash_before, ends_in_block_scalar, line_end, line_start};
-use crate::jinja::literal;
-use crate::manifest::Phase;
-use crate::project::yaml::{Kind, Yaml};
+use crate::dbt::jinja::literal;
+use crate::dbt::manifest::Phase;
+use crate::dbt::project::yaml::{Kind, Yaml};
 use crate::text::newline;
 
 /// The additions below one map, as a tree.

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 
+use crate::dbt::project::yaml::{Kind, Quoting, Yaml};
 use crate::generated::Hook;
-use crate::project::yaml::{Kind, Quoting, Yaml};
 use crate::text::without_bom;
 
 /// A hook for the map at `path`. A step into a list names the item's `name`.

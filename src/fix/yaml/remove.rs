@@ -6,7 +6,7 @@ use granit_parser::StructureStyle;
 use rustc_hash::FxHashSet;
 
 use super::{Splice, dash_before, ends_in_block_scalar, line_end, line_start};
-use crate::project::yaml::{Kind, Yaml};
+use crate::dbt::project::yaml::{Kind, Yaml};
 
 struct Remover<'a> {
     text: &'a str,

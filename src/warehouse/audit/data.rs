@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::scratch;
+use crate::dbt::jinja::literal;
+use crate::dbt::project::Project;
 use crate::generated::test::{DUPLICATES, ORPHANS};
-use crate::jinja::literal;
-use crate::project::Project;
 use crate::text::count;
 use crate::warehouse::Dbt;
 use crate::warehouse::catalog::LiveKey;

@@ -3,8 +3,8 @@
 use super::scope::Scope;
 use super::survey::Survey;
 use super::{Finding, Problem, remedy};
+use crate::dbt::project::Project;
 use crate::keys::{Key, Kind, Origin};
-use crate::project::Project;
 use crate::text::{same_name, same_names};
 use crate::warehouse::catalog::{LiveKey, Table};
 

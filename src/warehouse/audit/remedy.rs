@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::jinja::{is_template, literal};
+use crate::dbt::jinja::{is_template, literal};
 use crate::keys::Kind;
 use crate::keys::settings::META_KEY;
 use crate::sql;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::Analysis;
+use crate::dbt::manifest::Node;
+use crate::dbt::selection::Selection;
 use crate::keys::Key;
-use crate::manifest::Node;
-use crate::selection::Selection;
 use crate::warehouse::catalog::Table;
 
 pub struct Scope<'a> {

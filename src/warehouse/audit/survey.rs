@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::scope::Scope;
 use super::{Finding, Problem, scratch};
-use crate::jinja::literal;
+use crate::dbt::jinja::literal;
+use crate::dbt::project::Project;
 use crate::keys::Kind;
-use crate::project::Project;
 use crate::sql;
 use crate::text::{count, same_name};
 use crate::warehouse::Dbt;

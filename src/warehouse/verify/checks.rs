@@ -3,10 +3,10 @@
 use crate::analysis::Analysis;
 use crate::coverage::overrides::{self, UNIQUE};
 use crate::coverage::{KeyTest, Protection, Verdict, guard};
+use crate::dbt::jinja::literal;
+use crate::dbt::manifest::Phase;
 use crate::generated::Hook;
 use crate::generated::test::{DUPLICATES, ORPHANS};
-use crate::jinja::literal;
-use crate::manifest::Phase;
 use crate::rules::Rule;
 use crate::warehouse::scratch::Scratch;
 

@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use crate::coverage::overrides;
+use crate::dbt::manifest::Macro;
+use crate::dbt::project::{PROJECT_FILE, Project};
+use crate::dbt::workspace::Workspace;
 use crate::generated::{PREFIX, test::ORPHANS};
-use crate::manifest::Macro;
-use crate::project::{PROJECT_FILE, Project};
 use crate::warehouse::scratch::{Scratch, settings_of};
-use crate::workspace::Workspace;
 
 /// The scratch project has its own.
 const RESERVED: [&str; 2] = ["run_query", "create_schema"];

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tags::{Token, tags};
 use super::{is_template, literal};
-use crate::manifest::{Macro, Manifest};
+use crate::dbt::manifest::{Macro, Manifest};
 use crate::memo::Memo;
 
 pub const PREFIXES: [&str; 3] = ["databricks", "spark", "default"];

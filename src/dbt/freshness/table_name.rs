@@ -1,10 +1,10 @@
 //! Compares the name of a node's table, which decides whether a hook or test that spells out a name means it.
 
 use super::properties::{Comparison, Same, require};
-use crate::manifest::Node;
-use crate::project::compare::same_text;
-use crate::project::config::Layers;
-use crate::project::{Entry, File};
+use crate::dbt::manifest::Node;
+use crate::dbt::project::compare::same_text;
+use crate::dbt::project::config::Layers;
+use crate::dbt::project::{Entry, File};
 
 impl Comparison<'_> {
     pub fn table_name(

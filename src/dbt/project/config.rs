@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::entry::merged;
 use super::yaml::Yaml;
 use super::{Entry, File, Location, Package, Project};
-use crate::manifest::{Node, Phase};
+use crate::dbt::manifest::{Node, Phase};
 
 /// One map of settings. In a project file, its keys may start with `+`.
 #[derive(Clone, Copy)]

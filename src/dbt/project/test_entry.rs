@@ -4,7 +4,7 @@ use super::compare::{same_jinja, same_text, same_value};
 use super::config::Layer;
 use super::yaml::{NULL, Yaml};
 use super::{Entry, Location};
-use crate::manifest::Node;
+use crate::dbt::manifest::Node;
 
 /// The keys of a test's body that dbt does not pass to its macro.
 const NOT_ARGUMENTS: &[&str] = &[

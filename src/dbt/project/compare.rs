@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::jinja::is_template;
-use crate::jinja::tags::tags;
+use crate::dbt::jinja::is_template;
+use crate::dbt::jinja::tags::tags;
 use crate::text::normalized;
 
 /// Jinja may have rendered to anything, so only the text around it has to match.

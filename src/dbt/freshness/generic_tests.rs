@@ -2,9 +2,9 @@
 
 use super::properties::{Comparison, Same, require};
 use crate::coverage::strictness;
-use crate::manifest::Node;
-use crate::project::config::Layers;
-use crate::project::{Entry, File, TestEntry};
+use crate::dbt::manifest::Node;
+use crate::dbt::project::config::Layers;
+use crate::dbt::project::{Entry, File, TestEntry};
 
 impl Comparison<'_> {
     pub fn tests(&self, node: &'static Node, entry: Option<Entry>, file: &'static File) -> Same {

@@ -6,13 +6,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hook_data;
 use crate::coverage::exposing;
+use crate::dbt::manifest::{Node, Phase};
+use crate::dbt::project::Project;
+use crate::dbt::workspace::Workspace;
 use crate::keys::constraint::Constraint;
 use crate::keys::settings::{META_KEY, written_meta};
 use crate::keys::{Keys, Wordings};
-use crate::manifest::{Node, Phase};
-use crate::project::Project;
 use crate::text::has_rely_letters;
-use crate::workspace::Workspace;
 
 pub struct Watched {
     /// By id: those that say RELY, the views over them, and those that carry a test that reads either.

@@ -10,7 +10,7 @@ use super::context::context;
 use super::mutable::mutable;
 use super::namespace::Namespace;
 use super::translate::{ENTRY, translate};
-use crate::manifest::{Macro, Node};
+use crate::dbt::manifest::{Macro, Node};
 
 /// Stands in rendered text for a value that only the warehouse or the command line has.
 pub const UNKNOWN: &str = "__unknown__";

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::yaml::{NULL, Yaml};
 use super::{File, Location};
-use crate::manifest::Node;
+use crate::dbt::manifest::Node;
 
 #[derive(Clone, Copy)]
 pub struct Entry {

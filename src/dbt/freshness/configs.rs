@@ -4,14 +4,14 @@ use std::borrow::Cow;
 
 use super::OwnOutput;
 use super::properties::{Comparison, Same, require};
+use crate::dbt::jinja::config_call::{Setting, hands_on_config, setting};
+use crate::dbt::jinja::tags::tags;
+use crate::dbt::manifest::{Node, Phase};
+use crate::dbt::project::compare::{same_text, same_value};
+use crate::dbt::project::config::{self, Layers};
+use crate::dbt::project::yaml::Yaml;
+use crate::dbt::project::{Entry, File};
 use crate::generated::{Hook, line};
-use crate::jinja::config_call::{Setting, hands_on_config, setting};
-use crate::jinja::tags::tags;
-use crate::manifest::{Node, Phase};
-use crate::project::compare::{same_text, same_value};
-use crate::project::config::{self, Layers};
-use crate::project::yaml::Yaml;
-use crate::project::{Entry, File};
 use crate::text::{find_word, normalized};
 
 impl Comparison<'_> {

@@ -1,6 +1,6 @@
 //! Code without the comments that surely mean nothing, to dbt or to Databricks.
 
-use crate::jinja::tags::{self, Kind};
+use crate::dbt::jinja::tags::{self, Kind};
 
 /// Drops Jinja comments, blank lines, and lines that are only an SQL comment without Jinja.
 pub fn without_comments(code: &str) -> String {

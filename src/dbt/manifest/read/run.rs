@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::manifest::cursor::{Cursor, Fault, Field, Walked};
-use crate::manifest::{Json, Macro, Node};
+use crate::dbt::manifest::cursor::{Cursor, Fault, Field, Walked};
+use crate::dbt::manifest::{Json, Macro, Node};
 use crate::text::keep;
 
 /// A window seldom holds more sections. The limit bounds the time that wrong guesses can take.

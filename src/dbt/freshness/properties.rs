@@ -7,15 +7,15 @@ use serde_json::Value;
 use super::watched::Watched;
 use super::{Change, DELETED, OwnOutput};
 use crate::coverage::{guard, strictness};
+use crate::dbt::manifest::{Node, Phase};
+use crate::dbt::project::compare::{same_text, same_value};
+use crate::dbt::project::yaml::Yaml;
+use crate::dbt::project::{Entry, File, Project, join};
+use crate::dbt::workspace::Workspace;
 use crate::generated::PREFIX;
 use crate::keys::constraint::Constraint;
 use crate::keys::settings::{self, META_KEY, written_meta};
 use crate::keys::{Wordings, column_names};
-use crate::manifest::{Node, Phase};
-use crate::project::compare::{same_text, same_value};
-use crate::project::yaml::Yaml;
-use crate::project::{Entry, File, Project, join};
-use crate::workspace::Workspace;
 
 pub struct Comparison<'a> {
     pub workspace: &'a Workspace,

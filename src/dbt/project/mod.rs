@@ -20,7 +20,7 @@ pub use package::{PROJECT_FILE, Package};
 pub use properties::Properties;
 pub use test_entry::TestEntry;
 
-use crate::manifest::Node;
+use crate::dbt::manifest::Node;
 
 pub struct Project {
     /// The root of the git repository, or the project folder outside one.

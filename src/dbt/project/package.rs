@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::file::{self, File, Role, SIZE_LIMIT};
 use super::yaml::Yaml;
-use crate::jinja::{SearchOrders, is_template};
-use crate::manifest::clean_path;
+use crate::dbt::jinja::{SearchOrders, is_template};
+use crate::dbt::manifest::clean_path;
 use crate::text;
 
 pub const PROJECT_FILE: &str = "dbt_project.yml";

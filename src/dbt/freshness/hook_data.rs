@@ -3,13 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::properties::{Comparison, Same, require};
-use crate::jinja::is_template;
+use crate::dbt::jinja::is_template;
+use crate::dbt::manifest::{Json, Node, Phase};
+use crate::dbt::project::compare::same_value;
+use crate::dbt::project::yaml::Yaml;
+use crate::dbt::project::{Entry, File};
+use crate::dbt::workspace::Workspace;
 use crate::keys::hook_data::holds_rely_ddl;
-use crate::manifest::{Json, Node, Phase};
-use crate::project::compare::same_value;
-use crate::project::yaml::Yaml;
-use crate::project::{Entry, File};
-use crate::workspace::Workspace;
 
 const SUBJECT: &str = "values that a hook reads";
 /// The configs that dbt merges from all layers, fills in, renames, or also takes from beside `config`.

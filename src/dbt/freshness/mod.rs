@@ -12,9 +12,9 @@ mod watched;
 
 use anyhow::{Result, bail};
 
+use crate::dbt::workspace::Workspace;
 use crate::keys::{Keys, Wordings};
 use crate::text::count;
-use crate::workspace::Workspace;
 use properties::Comparison;
 use watched::Watched;
 

@@ -8,7 +8,7 @@ use minijinja::{Error, State, Value};
 
 use super::render::{Run, UNKNOWN, failure};
 use super::translate::BRANCH;
-use crate::manifest::{Json, Macro, Node, Phase};
+use crate::dbt::manifest::{Json, Macro, Node, Phase};
 use crate::sql;
 
 /// Names whose values exist only while dbt runs.

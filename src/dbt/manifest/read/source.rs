@@ -6,7 +6,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use anyhow::{Result, bail};
 use regex::{Captures, Regex};
 
-use crate::manifest::cursor::{Cursor, Fault, Walked};
+use crate::dbt::manifest::cursor::{Cursor, Fault, Walked};
 
 pub struct Source<R> {
     input: Mutex<R>,

@@ -4,12 +4,12 @@ use rustc_hash::FxHashMap;
 
 use super::Change;
 use super::properties::has_computed_names;
+use crate::dbt::manifest::Node;
+use crate::dbt::project::Entry;
+use crate::dbt::project::yaml::Yaml;
+use crate::dbt::workspace::Workspace;
 use crate::keys::settings::META_KEY;
-use crate::manifest::Node;
-use crate::project::Entry;
-use crate::project::yaml::Yaml;
 use crate::text::has_rely_letters;
-use crate::workspace::Workspace;
 
 pub fn changes(workspace: &Workspace) -> Vec<Change> {
     let manifest = workspace.manifest;

@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use super::comments::without_comments;
 use super::{Change, DELETED, OwnOutput};
+use crate::dbt::jinja::tags;
+use crate::dbt::manifest::{Macro, Manifest, Node};
+use crate::dbt::project::{File, Package, Project, Role, join};
 use crate::generated::{FOLDER, Stamp, line};
-use crate::jinja::tags;
-use crate::manifest::{Macro, Manifest, Node};
-use crate::project::{File, Package, Project, Role, join};
 use crate::text::{self, normalized};
 
 /// What the manifest took from one file.

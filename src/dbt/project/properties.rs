@@ -11,8 +11,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::compare::same_text;
 use super::yaml::{NULL, Yaml};
 use super::{Entry, File, Project, Role};
-use crate::jinja::is_template;
-use crate::manifest::Node;
+use crate::dbt::jinja::is_template;
+use crate::dbt::manifest::Node;
 
 /// A larger file is parsed one entry at a time.
 const SPLIT_FROM: usize = 32 << 10;

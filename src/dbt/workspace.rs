@@ -4,13 +4,13 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
 
-use crate::jinja::config_call::{Setting, may_set, setting};
-use crate::jinja::literal::Call;
-use crate::jinja::tags::{Block, blocks, tags};
-use crate::jinja::{Namespace, Renderer, is_template};
-use crate::manifest::{Macro, Manifest, Node};
-use crate::project::config::Layers;
-use crate::project::{Entry, Location, Project, Properties, TestEntry};
+use crate::dbt::jinja::config_call::{Setting, may_set, setting};
+use crate::dbt::jinja::literal::Call;
+use crate::dbt::jinja::tags::{Block, blocks, tags};
+use crate::dbt::jinja::{Namespace, Renderer, is_template};
+use crate::dbt::manifest::{Macro, Manifest, Node};
+use crate::dbt::project::config::Layers;
+use crate::dbt::project::{Entry, Location, Project, Properties, TestEntry};
 
 pub struct Workspace {
     pub manifest: &'static Manifest,

@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use glob::Pattern;
 
-use crate::manifest::{Node, clean_path};
-use crate::project::join;
-use crate::workspace::Workspace;
+use crate::dbt::manifest::{Node, clean_path};
+use crate::dbt::project::join;
+use crate::dbt::workspace::Workspace;
 
 #[derive(Default)]
 pub struct Selection {
