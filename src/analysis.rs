@@ -1,23 +1,22 @@
-//! Runs the stages up to coverage. Every command starts from the result.
+//! The selected keys of a loaded project, and how each is protected. Every command starts from this.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::coverage::overrides::Override;
 use crate::coverage::{self, Judge, Protection};
-use crate::dbt::freshness::{self, OwnOutput};
 use crate::dbt::selection::Selection;
 use crate::dbt::workspace::Workspace;
-use crate::keys::settings::Suppression;
-use crate::keys::{Doubt, Keys, Wordings};
-use crate::rules::Rule;
+use crate::keys::{Doubt, InertRely, Suppression};
+use crate::load::Loaded;
+use crate::model::Rule;
 
-/// All but `has_unique_key` and `may_key_any_table` is limited to the selected nodes.
+/// `has_unique_key` and `may_key_any_table` are about the whole project. The rest is about the selected nodes.
 pub struct Analysis {
     pub workspace: Workspace,
     pub selection: Selection,
     /// Ordered by node.
     pub protections: Vec<Protection>,
-    pub inert: Vec<Doubt>,
+    pub inert: Vec<InertRely>,
     pub unresolved: Vec<Doubt>,
     /// Ordered by node and rule.
     pub suppressions: Vec<Suppression>,
@@ -30,23 +29,13 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    pub fn new(mut workspace: Workspace, selection: Selection, own_output: OwnOutput) -> Result<Self> {
-        let wordings = Wordings::new(workspace.renderer);
-        let (fresh, keys) = rayon::join(
-            || freshness::check_code(&workspace, own_output),
-            || Keys::find(&workspace, &wordings),
-        );
-        if let Ok(keys) = &keys {
-            require_databricks(&workspace, keys)?;
-        }
-        let mut keys = fresh.and(keys)?;
-        freshness::check_properties(&mut workspace, &keys, &wordings, own_output)?;
+    pub fn new(Loaded { workspace, mut keys }: Loaded, selection: Selection) -> Result<Self> {
         selection.validate(&workspace)?;
 
         let has_unique_key = keys.keys.iter().any(|key| !key.is_foreign());
         keys.suppressions.sort_by_key(Suppression::order);
         let may_key_any_table = keys.unresolved.iter().any(|Doubt { node, .. }| {
-            !node.is_relation() && !ignores(&keys.suppressions, &node.id, Rule::UnresolvedRely)
+            !node.is_relation() && !ignores(&keys.suppressions, &node.id, Rule::UNRESOLVED_RELY)
         });
         keys.keys.retain(|key| selection.includes(&workspace, key.node));
         for doubts in [&mut keys.inert, &mut keys.unresolved] {
@@ -80,18 +69,4 @@ impl Analysis {
 
 fn ignores(sorted: &[Suppression], id: &str, rule: Rule) -> bool {
     sorted.binary_search_by(|ignored| ignored.order().cmp(&(id, rule))).is_ok()
-}
-
-fn require_databricks(workspace: &Workspace, keys: &Keys) -> Result<()> {
-    let adapter = workspace.manifest.metadata.adapter_type;
-    let mut nodes =
-        keys.keys.iter().map(|key| key.node).chain(keys.unresolved.iter().map(|doubt| doubt.node));
-    if let Some(node) = nodes.next().filter(|_| adapter != "databricks") {
-        bail!(
-            "`{}` has a RELY key, but the manifest was parsed with the `{adapter}` adapter\n\
-             Which test macros run depends on the adapter, so run `dbt parse` with a Databricks target.",
-            node.label()
-        );
-    }
-    Ok(())
 }

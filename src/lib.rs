@@ -1,23 +1,23 @@
 //! Finds the RELY keys of a dbt project on Databricks, and makes its tests and writes safe from them.
 //!
-//! Data flows one way, and only [`fix`] writes:
-//!
-//! ```text
-//! manifest + project -> keys -> coverage -> rules -> findings -> report
-//!                                                       `-> fix (edits) -> diff | write
-//! ```
+//! `docs/architecture.md` says what each module does, and `tests/architecture.rs` which others it may import.
 
 pub mod analysis;
+pub mod baseline;
 pub mod cli;
 pub mod coverage;
+pub mod databricks;
 pub mod dbt;
 pub mod fix;
 pub mod generated;
 mod interrupt;
 pub mod keys;
-pub mod memo;
+pub mod load;
+mod memo;
+pub mod model;
+mod progress;
 pub mod report;
 pub mod rules;
-pub mod sql;
 pub mod text;
+mod verbose;
 pub mod warehouse;

@@ -3,7 +3,7 @@
 mod common;
 
 use common::{MANIFEST, Project, binary, run};
-use dbt_rely_fix::rules::Rule;
+use dbt_rely_fix::model::Rule;
 use serde_json::json;
 
 #[test]
@@ -155,7 +155,7 @@ fn colour_needs_a_terminal_and_no_color_wins() {
 
 #[test]
 fn every_rule_explains_its_remedy() {
-    for rule in Rule::ALL {
+    for rule in Rule::all() {
         let text = run(binary().args(["explain", rule.name()])).exits(0).stdout;
         assert!(text.contains("Remedy") && !text.contains("\n## "), "{text}");
     }

@@ -4,8 +4,8 @@ mod common;
 mod invariants;
 
 use common::Project;
+use dbt_rely_fix::databricks::sql;
 use dbt_rely_fix::dbt::jinja::tags;
-use dbt_rely_fix::sql;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;

@@ -1,10 +1,9 @@
 use anyhow::Result;
 
 use super::input::Input;
-use super::{Outcome, output};
-use crate::dbt::freshness::OwnOutput;
-use crate::fix::{self, Plan};
-use crate::report;
+use super::output::{self, Outcome};
+use crate::load::OwnOutput;
+use crate::{fix, report, rules};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -14,8 +13,8 @@ pub struct Arguments {
 
 pub fn run(Arguments { input }: Arguments) -> Result<Outcome> {
     let analysis = input.reject_unused_dbt_arguments()?.analyse(OwnOutput::Ignored)?;
-    let plan = Plan::new(analysis)?;
-    let left = plan.errors_left(analysis);
+    let plan = fix::plan(analysis)?;
+    let left = plan.errors_left(rules::findings(analysis));
     fix::write(&plan.changes)?;
     output::result(&report::patch::patch(&plan.changes, output::colour()))?;
     output::note(if plan.changes.is_empty() { "" } else { "\n" });

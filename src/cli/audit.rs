@@ -1,10 +1,11 @@
 use anyhow::Result;
 
+use super::format::Format;
 use super::input::Input;
-use super::list::Format;
-use super::{Outcome, output};
+use super::output::{self, Outcome};
 use crate::dbt::selection::Selection;
-use crate::warehouse::audit::{self, report};
+use crate::report;
+use crate::warehouse::audit;
 
 #[derive(clap::Args)]
 #[command(mut_args(super::input::hide_manifest_source))]
@@ -24,9 +25,5 @@ pub fn run(Arguments { format, catalog_only, input }: Arguments) -> Result<Outco
     let selection = input.selection();
     selection.validate(&analysis.workspace)?;
     let audit = audit::run(&dbt, project, &analysis, &selection, !catalog_only)?;
-    output::result(&match format {
-        Format::Text => report::text(&audit, output::colour()),
-        Format::Json => report::json(&audit),
-    })?;
-    Ok(Outcome::failed_if(audit.has_failed()))
+    format.print(&report::audit::report(&audit, output::colour()))
 }

@@ -1,8 +1,7 @@
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Outcome, output};
+use super::output::{self, Outcome};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -10,9 +9,9 @@ pub struct Arguments {
     shell: Shell,
 }
 
-pub fn run(Arguments { shell }: Arguments) -> Result<Outcome> {
+pub fn run(Arguments { shell }: Arguments, mut command: clap::Command) -> Result<Outcome> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);
     // For bash, clap_complete spells a hyphenated name in two ways, and no flag would complete.
     output::result(&String::from_utf8(script)?.replace("dbt__subcmd__rely__subcmd__fix", "dbt__rely__fix"))?;
     Ok(Outcome::Clean)

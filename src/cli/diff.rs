@@ -1,10 +1,9 @@
 use anyhow::Result;
 
 use super::input::Input;
-use super::{Outcome, output};
-use crate::dbt::freshness::OwnOutput;
-use crate::fix::Plan;
-use crate::report;
+use super::output::{self, Outcome};
+use crate::load::OwnOutput;
+use crate::{fix, report, rules};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,11 +28,13 @@ enum Format {
 
 pub fn run(Arguments { format, stat, exit_code, input }: Arguments) -> Result<Outcome> {
     let analysis = input.reject_unused_dbt_arguments()?.analyse(OwnOutput::Ignored)?;
-    let plan = Plan::new(analysis)?;
+    let plan = fix::plan(analysis)?;
     output::result(&match format {
         Format::Text if stat => report::stat::stat(&plan.changes, output::colour()),
         Format::Text => report::patch::patch(&plan.changes, output::colour()),
-        Format::Markdown => report::review::comment(analysis, &plan, &plan.errors_left(analysis)),
+        Format::Markdown => {
+            report::review::comment(analysis, &plan, &plan.errors_left(rules::findings(analysis)))
+        }
     })?;
     if plan.changes.is_empty() {
         output::note("Nothing to change.\n");

@@ -1,17 +1,17 @@
 //! The arguments that say which project, manifest and nodes a command works on.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use glob::Pattern;
 
 use crate::analysis::Analysis;
-use crate::dbt::freshness::OwnOutput;
+use crate::dbt::command::Dbt;
 use crate::dbt::manifest::Manifest;
 use crate::dbt::project::Project;
 use crate::dbt::selection::{Selection, parse_pattern};
-use crate::dbt::workspace::Workspace;
-use crate::warehouse::Dbt;
+use crate::load::{Loaded, OwnOutput, load};
+use crate::verbose::verbose;
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -37,7 +37,13 @@ pub struct Input {
 
 impl Input {
     pub fn analyse(&self, own_output: OwnOutput) -> Result<&'static Analysis> {
-        self.finish(self.workspace(self.project()?)?, own_output)
+        let project = self.project()?;
+        if self.parse {
+            self.dbt(&project).parse()?;
+        }
+        let path = self.manifest_path(&project)?;
+        verbose!("reading {}", path.display());
+        self.finish(load(Some(project), || Manifest::read(&path), own_output)?)
     }
 
     /// Like [`Self::analyse`], but a named manifest needs no project.
@@ -46,14 +52,9 @@ impl Input {
             return self.analyse(OwnOutput::Counts);
         };
         let manifest = Manifest::read(path)?;
-        match self
-            .project()
-            .ok()
-            .filter(|project| manifest.metadata.project_name == project.root.name.as_str())
-        {
-            Some(project) => self.finish(Workspace::load(project, || Ok(manifest))?, OwnOutput::Counts),
-            None => self.finish(Workspace::of_manifest(manifest), OwnOutput::Counts),
-        }
+        let project =
+            self.project().ok().filter(|project| manifest.metadata.project_name == &*project.root.name);
+        self.finish(load(project, || Ok(manifest), OwnOutput::Counts)?)
     }
 
     /// Parses anew, since a stored manifest may name the schemas of another target than dbt connects to.
@@ -65,22 +66,41 @@ impl Input {
         let project = self.project()?;
         let dbt = self.dbt(&project);
         let manifest = dbt.manifest()?;
-        let workspace = Workspace::load(project, || Ok(manifest))?;
-        let project = workspace.project.context("the project was not loaded")?;
-        Ok((dbt, project, Analysis::new(workspace, selection, OwnOutput::Counts)?))
+        let loaded = load(Some(project), || Ok(manifest), OwnOutput::Counts)?;
+        let project = loaded.workspace.project.context("the project was not loaded")?;
+        Ok((dbt, project, Analysis::new(loaded, selection)?))
     }
 
-    pub fn project(&self) -> Result<Project> {
+    fn project(&self) -> Result<Project> {
         Project::open(Project::locate(self.project_dir.as_deref())?)
     }
 
+    /// The file that `--state` names: a manifest or, as for dbt, the folder that holds it.
+    pub fn old_manifest_path(&self, path: &Path) -> Result<PathBuf> {
+        let path = if path.is_dir() { path.join("manifest.json") } else { path.to_owned() };
+        let real = dunce::canonicalize(&path).ok().with_context(|| {
+            format!(
+                "--state: there is no manifest at {}\nName one that dbt wrote before the change.",
+                path.display()
+            )
+        })?;
+        let project = self.project()?;
+        let own = [self.manifest_path(&project), self.parsed_path(&project)];
+        ensure!(
+            !own.iter().flatten().any(|own| dunce::canonicalize(own).is_ok_and(|own| own == real)),
+            "--state names the project's own manifest, so no finding could be new\n\
+             Name a copy of one that dbt wrote before the change."
+        );
+        Ok(path)
+    }
+
     /// The manifest that is read.
-    pub fn manifest_path(&self, project: &Project) -> Result<PathBuf> {
+    fn manifest_path(&self, project: &Project) -> Result<PathBuf> {
         self.manifest.clone().map_or_else(|| self.parsed_path(project), Ok)
     }
 
     /// The manifest that `dbt parse` writes.
-    pub fn parsed_path(&self, project: &Project) -> Result<PathBuf> {
+    fn parsed_path(&self, project: &Project) -> Result<PathBuf> {
         project.manifest_path(self.dbt_option("--target-path"))
     }
 
@@ -97,17 +117,9 @@ impl Input {
         Ok(self)
     }
 
-    fn workspace(&self, project: Project) -> Result<Workspace> {
-        if self.parse {
-            self.dbt(&project).parse()?;
-        }
-        let path = self.manifest_path(&project)?;
-        Workspace::load(project, || Manifest::read(&path))
-    }
-
     /// The analysis lives until the process ends, which saves the time to free it.
-    fn finish(&self, workspace: Workspace, own_output: OwnOutput) -> Result<&'static Analysis> {
-        Ok(Box::leak(Box::new(Analysis::new(workspace, self.selection(), own_output)?)))
+    fn finish(&self, loaded: Loaded) -> Result<&'static Analysis> {
+        Ok(Box::leak(Box::new(Analysis::new(loaded, self.selection())?)))
     }
 
     /// As for dbt, the last one counts.

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::input::Input;
-use super::{Outcome, output};
+use super::output::{self, Outcome};
 use crate::report;
 
 #[derive(clap::Args)]
@@ -14,7 +14,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
+enum Format {
     Text,
     Json,
 }

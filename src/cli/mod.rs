@@ -6,6 +6,7 @@ mod check;
 mod completions;
 mod diff;
 mod explain;
+mod format;
 mod input;
 mod list;
 mod output;
@@ -14,7 +15,10 @@ mod verify;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::verbose;
+use output::Outcome;
 
 /// The parsers recurse, within the size limits that they state. Unused stack costs nothing.
 const STACK_SIZE: usize = 256 << 20;
@@ -26,6 +30,9 @@ const STACK_SIZE: usize = 256 << 20;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Say on stderr what was read, run and decided
+    #[arg(long, global = true, display_order = 100)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -48,21 +55,9 @@ enum Command {
     Completions(completions::Arguments),
 }
 
-/// How a command that could run ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Outcome {
-    Clean,
-    Failed,
-}
-
-impl Outcome {
-    fn failed_if(has_failed: bool) -> Self {
-        if has_failed { Self::Failed } else { Self::Clean }
-    }
-}
-
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let Cli { command, verbose } = Cli::parse();
+    verbose::set(verbose);
     let threads = rayon::ThreadPoolBuilder::new().stack_size(STACK_SIZE).build();
     match threads.map_err(anyhow::Error::from).and_then(|threads| threads.install(|| run(command))) {
         Ok(Outcome::Clean) => ExitCode::SUCCESS,
@@ -83,6 +78,6 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Explain(arguments) => explain::run(arguments),
         Command::Verify(arguments) => verify::run(arguments),
         Command::Audit(arguments) => audit::run(arguments),
-        Command::Completions(arguments) => completions::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments, Cli::command()),
     }
 }

@@ -6,7 +6,21 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::AnsiColor;
 use anyhow::{Context, Result};
 
-use crate::report::{Colour, printable};
+use crate::report::Colour;
+use crate::text::printable;
+
+/// How a command that could run ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Clean,
+    Failed,
+}
+
+impl Outcome {
+    pub fn failed_if(has_failed: bool) -> Self {
+        if has_failed { Self::Failed } else { Self::Clean }
+    }
+}
 
 fn colour_of(choice: ColorChoice) -> Colour {
     if choice == ColorChoice::Never { Colour::Off } else { Colour::On }

@@ -1,9 +1,10 @@
 use anyhow::Result;
 
+use super::format::Format;
 use super::input::Input;
-use super::list::Format;
-use super::{Outcome, output};
-use crate::warehouse::verify::{self, report};
+use super::output::{self, Outcome};
+use crate::report;
+use crate::warehouse::verify;
 
 #[derive(clap::Args)]
 #[command(mut_args(super::input::hide_manifest_source))]
@@ -18,9 +19,5 @@ pub struct Arguments {
 pub fn run(Arguments { format, input }: Arguments) -> Result<Outcome> {
     let (dbt, project, analysis) = input.analyse_target(input.selection())?;
     let verification = verify::run(&dbt, project, &analysis)?;
-    output::result(&match format {
-        Format::Text => report::text(&verification, output::colour()),
-        Format::Json => report::json(&verification),
-    })?;
-    Ok(Outcome::failed_if(verification.has_failed()))
+    format.print(&report::verify::report(&verification, output::colour()))
 }

@@ -1,12 +1,12 @@
 //! Which hooks a node's kind of write needs, and whether it has them.
 
-use super::Judge;
+use super::judge::Judge;
 use crate::dbt::jinja::config_call::{Setting, hands_on_config, hides_config, setting};
 use crate::dbt::jinja::tags::{Kind, Tag, tags};
+use crate::dbt::key::Key;
 use crate::dbt::manifest::{Node, Phase};
 use crate::dbt::workspace::Workspace;
 use crate::generated::{Hook, line};
-use crate::keys::Key;
 
 /// Configs that make a merge match or keep other rows than `unique_key` alone says.
 const MERGE_OPTIONS: [&str; 5] = [

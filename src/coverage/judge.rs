@@ -4,18 +4,21 @@ use sqlparser::ast::{Expr, Ident};
 
 use super::known::{self, Known};
 use super::overrides::{self, AGGREGATED_UNIQUE, Override, UNIQUE};
-use super::query::{Scope, parse_expression};
-use super::relation::{Proof, Table, Value};
-use super::verdict::{Reading, Shape};
-use super::views::{Query, Views};
-use super::{Trust, strictness};
+use super::strictness;
+use super::trust::Trust;
+use super::views::Views;
+use crate::databricks::ddl;
+use crate::databricks::query::parse_expression;
+use crate::databricks::relation::{ParentTable, Proof, Value};
+use crate::databricks::scope::Scope;
+use crate::databricks::verdict::{QueryFacts, Verdict};
 use crate::dbt::jinja::literal::Call;
 use crate::dbt::jinja::tags::tags;
 use crate::dbt::jinja::{Assumptions, Rendered};
+use crate::dbt::key::Key;
 use crate::dbt::manifest::{Fields, Json, Macro, Node, Text};
 use crate::dbt::workspace::Workspace;
 use crate::generated;
-use crate::keys::ddl;
 use crate::text::same_name;
 
 pub struct Judge<'a> {
@@ -24,6 +27,29 @@ pub struct Judge<'a> {
     /// The overrides that `apply` keeps in the project while it has a key.
     pub overrides: Vec<&'static Override>,
     views: Views<'a>,
+}
+
+/// What is known about one test, whichever the key.
+#[derive(Default)]
+pub struct Reading {
+    shape: QueryFacts,
+    /// Set if our overrides will change the test's SQL.
+    after_apply: Option<QueryFacts>,
+    /// Why the test can pass although its SQL finds a bad row, such as `severity: warn`.
+    weakness: Option<&'static str>,
+    pub is_ours: bool,
+}
+
+impl Reading {
+    /// Now, and once the overrides are in place.
+    pub fn verdicts(&self, key: &Key) -> [Verdict; 2] {
+        [&self.shape, self.after_apply.as_ref().unwrap_or(&self.shape)].map(|shape| {
+            match (shape.verdict(key), self.weakness) {
+                (Verdict::Safe, Some(weakness)) => Verdict::Weak(weakness),
+                (verdict, _) => verdict,
+            }
+        })
+    }
 }
 
 impl<'a> Judge<'a> {
@@ -59,14 +85,16 @@ impl<'a> Judge<'a> {
     }
 
     /// Our own test needs no rendering.
-    fn generated(&self, test: &'static Node, code: &str) -> Option<Shape> {
+    fn generated(&self, test: &'static Node, code: &str) -> Option<QueryFacts> {
         let call = generated::test::call(code)?;
         self.workspace
             .namespace
             .bare(&call.name, &test.package_name)
             .filter(|found| self.trust.trusts(found))?;
-        let node =
-            |at: usize| self.workspace.called(&Call::from_value(call.positional.get(at)?.clone())?, test);
+        let node = |at: usize| {
+            let reference = Call::from_value(call.positional.get(at)?.clone())?;
+            Some(self.views.table(self.workspace.called(&reference, test)?))
+        };
         let names = |at: usize| serde_json::from_value::<Vec<String>>(call.positional.get(at)?.clone()).ok();
         let (table, columns) = (node(0)?, names(1)?);
         let proof = match &*call.name {
@@ -78,9 +106,9 @@ impl<'a> Judge<'a> {
                 let named = || {
                     let tag = tags(code).find(|tag| tag.calls(generated::test::ORPHANS))?;
                     let strings: Vec<_> = tag.strings().collect();
-                    Some(Table::Named(ddl::table_name(strings.iter().rev().nth(columns.len())?)))
+                    Some(ParentTable::Named(ddl::table_name(strings.iter().rev().nth(columns.len())?)))
                 };
-                let parent = node(2).map(Table::Node).or_else(named)?;
+                let parent = node(2).map(ParentTable::Known).or_else(named)?;
                 Proof::Orphans {
                     child: table,
                     parent,
@@ -90,7 +118,7 @@ impl<'a> Judge<'a> {
             }
             _ => return None,
         };
-        Some(Shape { proofs: vec![proof], ..Shape::default() })
+        Some(QueryFacts { proofs: vec![proof], ..QueryFacts::default() })
     }
 
     /// The reading, and whether the test returns the built-in's `n_records`.
@@ -104,19 +132,19 @@ impl<'a> Judge<'a> {
         };
         let reading = |shape| Reading { shape, ..Reading::default() };
         let Some(found) = found else {
-            return Some((reading(Shape::unknown(format!("the macro `{name}` is missing"))), false));
+            return Some((reading(QueryFacts::unknown(format!("the macro `{name}` is missing"))), false));
         };
         let counted = |with_window| self.counted(test, &metadata.get("kwargs").fields(), with_window);
         let shape = match known::known(found) {
             Some(Known::Unrelated) => return None,
             Some(Known::Groups) => counted(false),
             Some(Known::Window) if metadata.get("kwargs").get("row_condition").is_empty() => counted(true),
-            Some(Known::Window) => Shape::unknown("it has a `row_condition`"),
+            Some(Known::Window) => QueryFacts::unknown("it has a `row_condition`"),
             Some(Known::Dispatched(dispatched)) => {
                 return Some((self.dispatched(test, found, dispatched, &counted), dispatched == UNIQUE));
             }
             None if found.id == "macro.dbt.test_relationships" => {
-                Shape::unknown("its LEFT JOIN is not known to hold under RELY")
+                QueryFacts::unknown("its LEFT JOIN is not known to hold under RELY")
             }
             None => self.rendered(test, workspace.renderer.generic_test(test, found)),
         };
@@ -128,7 +156,7 @@ impl<'a> Judge<'a> {
         test: &'static Node,
         wrapper: &'static Macro,
         dispatched: &'static Override,
-        counted: &dyn Fn(bool) -> Shape,
+        counted: &dyn Fn(bool) -> QueryFacts,
     ) -> Reading {
         let workspace = self.workspace;
         let shape = |dispatched: &Override| match dispatched.winner(workspace) {
@@ -147,7 +175,7 @@ impl<'a> Judge<'a> {
             dispatched == UNIQUE && AGGREGATED_UNIQUE.is_used(workspace) && self.has_unique_sibling(test);
         let routes = if is_batched { vec![dispatched, AGGREGATED_UNIQUE] } else { vec![dispatched] };
         // Of two routes that dbt may take, the worse counts.
-        let worse = |shapes: Vec<Shape>| {
+        let worse = |shapes: Vec<QueryFacts>| {
             shapes.into_iter().min_by_key(|shape| shape.proofs.len()).unwrap_or_default()
         };
         let after_apply = routes
@@ -172,9 +200,9 @@ impl<'a> Judge<'a> {
     }
 
     /// The shape of a known test, which counts rows by the columns in its arguments.
-    fn counted(&self, test: &'static Node, arguments: &Fields, with_window: bool) -> Shape {
+    fn counted(&self, test: &'static Node, arguments: &Fields, with_window: bool) -> QueryFacts {
         let Some(subject) = self.workspace.subject(test) else {
-            return Shape::unknown("its model cannot be worked out");
+            return QueryFacts::unknown("its model cannot be worked out");
         };
         let expression =
             |sql: &String| match sql.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
@@ -185,7 +213,7 @@ impl<'a> Judge<'a> {
         let Some(by) =
             counted_by.iter().map(expression).collect::<Option<Vec<_>>>().filter(|by| !by.is_empty())
         else {
-            return Shape::unknown("its columns cannot be worked out");
+            return QueryFacts::unknown("its columns cannot be worked out");
         };
         let scope = Scope::of(self.views.relation(subject, 0), "");
         let values: Vec<_> = by.iter().map(|by| scope.value(by, None)).collect();
@@ -197,7 +225,7 @@ impl<'a> Judge<'a> {
             is_counted() && column.get("data_type").text().to_lowercase().replace(' ', "").contains("map<")
         };
         if !with_window || (subject.columns.0.contains('<') && subject.column_list().iter().any(is_map)) {
-            return Shape { groupings: vec![values], doubt, ..Shape::default() };
+            return QueryFacts { groupings: vec![values], doubt, ..QueryFacts::default() };
         }
         let proof = scope.sources[0].relation.whole().and_then(|rows| {
             Some(Proof::Duplicates {
@@ -206,19 +234,10 @@ impl<'a> Judge<'a> {
                 not_null: rows.not_null.clone(),
             })
         });
-        Shape { proofs: proof.into_iter().collect(), doubt, ..Shape::default() }
+        QueryFacts { proofs: proof.into_iter().collect(), doubt, ..QueryFacts::default() }
     }
 
-    fn rendered(&self, test: &'static Node, rendered: Rendered) -> Shape {
-        match self.views.query(test, rendered, 0) {
-            Err(doubt) => Shape::unknown(doubt),
-            Ok(Query { result, groupings, doubt }) => {
-                let proofs = result.all_proofs();
-                let doubt = doubt.or_else(|| {
-                    proofs.is_empty().then(|| "it is no window count or anti join over all rows".to_owned())
-                });
-                Shape { proofs, groupings, doubt }
-            }
-        }
+    fn rendered(&self, test: &'static Node, rendered: Rendered) -> QueryFacts {
+        self.views.query(test, rendered, 0).map_or_else(QueryFacts::unknown, |(_, facts)| facts)
     }
 }

@@ -4,11 +4,8 @@ pub mod guard;
 mod judge;
 mod known;
 pub mod overrides;
-mod query;
-mod relation;
 pub mod strictness;
 mod trust;
-mod verdict;
 mod views;
 
 use rayon::prelude::*;
@@ -17,10 +14,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use guard::Guard;
 pub use judge::Judge;
 pub use trust::Trust;
-pub use verdict::Verdict;
 
+use crate::databricks::verdict::Verdict;
+use crate::dbt::key::Key;
 use crate::dbt::manifest::{Manifest, Node};
-use crate::keys::Key;
+use crate::verbose::verbose;
 
 pub struct Protection {
     pub key: Key,
@@ -61,8 +59,9 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
         let readings = || tests.iter().filter_map(|test| Some((*test, readings.get(test.id.0)?)));
         let judged = readings().filter_map(|(test, reading)| {
             let [verdict, after_apply] = reading.verdicts(&key);
-            let bears = verdict != Verdict::Unrelated || after_apply != Verdict::Unrelated;
-            bears.then_some(KeyTest { test, verdict, after_apply, is_ours: reading.is_ours })
+            verbose!("test {} is {verdict:?} for the {key} of {}", test.name, key.node.id);
+            let is_related = verdict != Verdict::Unrelated || after_apply != Verdict::Unrelated;
+            is_related.then_some(KeyTest { test, verdict, after_apply, is_ours: reading.is_ours })
         });
         let narrowed = key.narrowed.clone().map(|columns| Key { columns, ..key.clone() });
         let [is_narrowed_key_tested, is_narrowed_key_tested_after_apply] = [0, 1].map(|when| {
@@ -70,9 +69,11 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
                 .as_ref()
                 .is_some_and(|key| readings().any(|(_, r)| r.verdicts(key)[when] == Verdict::Safe))
         });
+        let guard = guard::assess(judge, &key);
+        verbose!("the guard is {guard:?} for the {key} of {}", key.node.id);
         Protection {
             tests: judged.collect(),
-            guard: guard::assess(judge, &key),
+            guard,
             is_narrowed_key_tested,
             is_narrowed_key_tested_after_apply,
             key,

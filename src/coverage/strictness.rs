@@ -1,11 +1,11 @@
 //! Does a test's config let the first bad row fail the build?
 
+use crate::databricks::sql;
 use crate::dbt::jinja::Assumptions;
 use crate::dbt::jinja::config_call::{Setting, setting};
 use crate::dbt::manifest::Node;
 use crate::dbt::project::config::Layers;
 use crate::dbt::workspace::Workspace;
-use crate::sql;
 
 /// The configs that decide it.
 pub const CONFIGS: [&str; 6] = ["enabled", "severity", "where", "limit", "error_if", "fail_calc"];

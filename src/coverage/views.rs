@@ -1,11 +1,14 @@
 //! Reads a rendered query, and follows views and ephemeral models to the tables beneath.
 
-use super::query::Reader;
-use super::relation::{Relation, Value};
+use crate::databricks::query::Reader;
+use crate::databricks::relation::Relation;
+use crate::databricks::verdict::QueryFacts;
 use crate::dbt::jinja::{Assumptions, BRANCH, Rendered};
+use crate::dbt::key;
 use crate::dbt::manifest::Node;
 use crate::dbt::workspace::Workspace;
 use crate::memo::Memo;
+use crate::model::Table;
 use crate::text::{has_rely_letters, same_name};
 
 /// How many views deep a table is followed.
@@ -14,22 +17,24 @@ const VIEW_DEPTH: usize = 100;
 pub struct Views<'a> {
     workspace: &'a Workspace,
     known: Memo<&'static str, Relation>,
-}
-
-pub struct Query {
-    pub result: Relation,
-    /// The sets of values that it counts by.
-    pub groupings: Vec<Vec<Value>>,
-    /// Why it proves nothing, if it differs between runs.
-    pub doubt: Option<String>,
+    tables: Memo<&'static str, &'static Table>,
 }
 
 impl<'a> Views<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        Self { workspace, known: Memo::default() }
+        Self { workspace, known: Memo::default(), tables: Memo::default() }
     }
 
-    pub fn query(&self, node: &'static Node, rendered: Rendered, depth: usize) -> Result<Query, String> {
+    pub fn table(&self, node: &Node) -> &'static Table {
+        self.tables.get(node.id.0, || Box::leak(Box::new(key::table(node))))
+    }
+
+    pub fn query(
+        &self,
+        node: &'static Node,
+        rendered: Rendered,
+        depth: usize,
+    ) -> Result<(Relation, QueryFacts), String> {
         if let Some(failure) = rendered.failure {
             return Err(format!("it cannot be rendered: {failure}"));
         }
@@ -48,7 +53,8 @@ impl<'a> Views<'a> {
         if doubt.is_some() {
             relation.forget_rows();
         }
-        Ok(Query { result: relation, groupings: reader.groupings, doubt })
+        let facts = reader.facts(&relation);
+        Ok((relation, QueryFacts { doubt: doubt.or(facts.doubt), ..facts }))
     }
 
     /// A table, or a view as a query of the tables beneath it.
@@ -57,7 +63,7 @@ impl<'a> Views<'a> {
         // A model that is a view here and a keyed table in production is judged as the table.
         let is_keyed_elsewhere = || has_rely_letters(node.json.0) && workspace.varies(node, "materialized");
         if !node.is_see_through() || depth > VIEW_DEPTH || is_keyed_elsewhere() {
-            return Relation::of_table(node);
+            return Relation::of_table(self.table(node));
         }
         self.known.get(node.id.0, || self.view(node, depth))
     }
@@ -66,14 +72,14 @@ impl<'a> Views<'a> {
         let workspace = self.workspace;
         let varies = |key| workspace.varies(node, key);
         let rendered = workspace.renderer.template(&node.raw_code.text(), node, &Assumptions::new());
-        let mut relation = self.query(node, rendered, depth).map(|query| query.result).unwrap_or_else(|_| {
+        let mut relation = self.query(node, rendered, depth).map(|(result, _)| result).unwrap_or_else(|_| {
             // Where the SQL cannot be read, assume that columns keep their names.
             let mut wildcards: Vec<_> = workspace
                 .manifest
                 .parents(node)
                 .flat_map(|parent| self.relation(parent, depth + 1).tables())
                 .collect();
-            wildcards.sort_by_key(|table| table.id.0);
+            wildcards.sort_by_key(|table| table.id);
             wildcards.dedup();
             Relation { wildcards, ..Relation::default() }
         });

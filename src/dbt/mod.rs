@@ -1,8 +1,12 @@
-//! All that knows dbt: its manifest, its project files and its Jinja.
+//! All that knows dbt: its manifest, its project files, its Jinja, and how to run it.
 
+pub mod command;
+pub mod constraint;
 pub mod freshness;
 pub mod jinja;
+pub mod key;
 pub mod manifest;
+pub mod meta;
 pub mod project;
 pub mod selection;
 pub mod workspace;

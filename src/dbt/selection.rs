@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use glob::Pattern;
 
-use crate::dbt::manifest::{Node, clean_path};
-use crate::dbt::project::join;
-use crate::dbt::workspace::Workspace;
+use super::manifest::{Node, clean_path};
+use super::project::join;
+use super::workspace::Workspace;
 
 #[derive(Default)]
 pub struct Selection {

@@ -4,13 +4,14 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
 
-use crate::dbt::jinja::config_call::{Setting, may_set, setting};
-use crate::dbt::jinja::literal::Call;
-use crate::dbt::jinja::tags::{Block, blocks, tags};
-use crate::dbt::jinja::{Namespace, Renderer, is_template};
-use crate::dbt::manifest::{Macro, Manifest, Node};
-use crate::dbt::project::config::Layers;
-use crate::dbt::project::{Entry, Location, Project, Properties, TestEntry};
+use super::jinja::config_call::{Setting, may_set, setting};
+use super::jinja::literal::Call;
+use super::jinja::tags::{Block, blocks, tags};
+use super::jinja::{Namespace, Renderer, is_template};
+use super::manifest::{Macro, Manifest, Node};
+use super::project::config::Layers;
+use super::project::{Entry, Project, Properties, TestEntry};
+use crate::model::Location;
 
 pub struct Workspace {
     pub manifest: &'static Manifest,
@@ -23,7 +24,7 @@ pub struct Workspace {
 
 impl Workspace {
     /// Reads the manifest and the project's files side by side.
-    pub fn load(
+    pub fn read(
         mut project: Project,
         read_manifest: impl FnOnce() -> Result<&'static Manifest> + Send,
     ) -> Result<Self> {
@@ -64,6 +65,12 @@ impl Workspace {
             renderer,
             configuring: OnceLock::new(),
         }
+    }
+
+    /// Most YAML is never parsed. This adds the entries of `nodes`, if their text holds `word`.
+    pub fn with_yaml_of<'a>(mut self, nodes: impl Iterator<Item = &'a Node>, word: &str) -> Result<Self> {
+        self.properties.include(nodes, word)?;
+        Ok(self)
     }
 
     pub fn entry(&self, node: &Node) -> Option<Entry> {

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use crate::databricks::sql;
 use crate::dbt::jinja::config_call::hides_config;
 use crate::dbt::jinja::tags::{self, Tag, tags};
 use crate::generated::{Hook, line};
-use crate::{sql, text};
+use crate::text;
 
 /// The code with exactly these hooks. `configures` says which tags may call `config()` through a macro.
 pub fn with_hooks(code: &str, hooks: &[Hook], newline: &str, configures: &dyn Fn(&Tag) -> bool) -> String {

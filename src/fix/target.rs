@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use super::Change;
+use super::plan::Change;
 use crate::dbt::project::{self, Project};
 use crate::memo::Memo;
 

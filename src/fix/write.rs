@@ -11,7 +11,7 @@ use anyhow::{Context, Error, Result, anyhow, bail};
 use rayon::prelude::*;
 use tempfile::{Builder, TempPath};
 
-use super::Change;
+use super::plan::Change;
 use crate::generated::FOLDER;
 use crate::interrupt;
 

@@ -1,6 +1,6 @@
 //! Our two hooks: `{{ rely_fix_guard([['id']]) }}` before the write, and the table check after it.
 
-use super::PREFIX;
+use super::names::PREFIX;
 use crate::dbt::jinja::literal::{self, Call};
 use crate::dbt::manifest::{Node, Phase};
 use crate::text::same_names;

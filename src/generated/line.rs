@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Hook, PREFIX};
+use super::hook::Hook;
+use super::names::PREFIX;
 use crate::dbt::jinja::literal::{self, Call};
 use crate::dbt::jinja::tags::{Kind, Tag, tags};
 use crate::text::without_bom;

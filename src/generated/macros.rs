@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-use super::PREFIX;
+use super::names::PREFIX;
 use crate::dbt::jinja::tags::{self, Token};
 
 /// Each file's name and text.

@@ -7,15 +7,17 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, context};
 use serde_json::Value;
 
-use super::{PREFIX, Stamp};
+use super::names::PREFIX;
+use super::stamp::Stamp;
+use crate::databricks::sql;
 use crate::dbt::jinja::literal::{self, Call};
 use crate::dbt::jinja::tags::tags;
+use crate::dbt::key::Key;
 use crate::dbt::manifest::Node;
 use crate::dbt::project::Package;
 use crate::dbt::project::yaml::Yaml;
 use crate::dbt::workspace::Workspace;
-use crate::keys::Key;
-use crate::{sql, text};
+use crate::text;
 
 pub const DUPLICATES: &str = "rely_fix_duplicate_keys";
 pub const ORPHANS: &str = "rely_fix_orphans";

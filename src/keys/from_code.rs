@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 
+use super::found::Keys;
 use super::from_macros::RelyMacros;
+use super::python;
 use super::scanner::Scanner;
 use super::wording::Wording;
-use super::{Keys, Origin, python};
 use crate::dbt::jinja::config_call::{Setting, setting, without_configs};
 use crate::dbt::jinja::is_template;
 use crate::dbt::manifest::Node;
-use crate::dbt::project::Location;
+use crate::model::{Location, Origin};
 use crate::text::has_rely_letters;
 
 const HEADER: &str = "sql_header";
@@ -59,7 +60,7 @@ impl Scanner<'_> {
         }
         let layers = self.workspace.layers(node);
         let written = layers.get(HEADER);
-        let location = written.map(|(value, layer)| layer.file.at(value.resolved().span.clone()).narrowed());
+        let location = written.map(|(value, layer)| layer.file.at(value.resolved().span.clone()).at_rely());
         let template = written.map(|(value, _)| value.text()).filter(|text| is_template(text));
         let mut headers = template.map(Cow::Borrowed).into_iter().chain([node.config(HEADER).text()]);
         Some((headers.find(|header| self.wordings.may_add_key(header, node))?, location))
@@ -76,5 +77,5 @@ fn sending_line(code: Location, macros: &RelyMacros) -> Location {
     };
     let found = (lines().find(|(line, _)| Wording::inside_quotes(line).has_rely_option))
         .or_else(|| lines().find(|(line, _)| macros.may_give_key(line)));
-    found.map_or(code.clone(), |(_, span)| code.file.at(span).narrowed())
+    found.map_or(code.clone(), |(_, span)| code.file.at(span).at_rely())
 }

@@ -1,14 +1,15 @@
 //! Keys from `constraints`, and from the legacy forms in `meta`.
 
-use super::constraint::Constraint;
-use super::ddl::{self, Definition};
-use super::{Doubt, Key, Keys, Kind, Origin, Parent, column_names};
+use super::found::{Doubt, Keys};
+use crate::databricks::ddl::{self, Definition};
+use crate::databricks::sql;
+use crate::dbt::constraint::Constraint;
 use crate::dbt::jinja::is_template;
 use crate::dbt::jinja::literal::Call;
+use crate::dbt::key::{Key, column_names};
 use crate::dbt::manifest::Node;
-use crate::dbt::project::Location;
 use crate::dbt::workspace::Workspace;
-use crate::sql;
+use crate::model::{Kind, Location, Origin, Parent};
 use crate::text::same_names;
 
 /// Why RELY never reaches a table, and the remedy.

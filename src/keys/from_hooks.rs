@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 
+use super::found::Keys;
 use super::scanner::Scanner;
 use super::variants::Variants;
-use super::{Keys, Origin, ddl};
+use crate::databricks::ddl;
 use crate::dbt::jinja::is_template;
 use crate::dbt::jinja::tags::tags;
 use crate::dbt::manifest::{Node, Phase};
-use crate::dbt::project::Location;
 use crate::dbt::project::compare::same_text;
+use crate::model::{Location, Origin};
 
 impl Scanner<'_> {
     pub fn find_in_hooks(&self, node: &'static Node, found: &mut Keys) {
@@ -99,6 +100,6 @@ impl Scanner<'_> {
             .or_else(in_code)
             .or(written.map(|found| found.1))
             .unwrap_or_else(|| workspace.location(node))
-            .narrowed()
+            .at_rely()
     }
 }

@@ -7,9 +7,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::found::{Doubt, Keys};
 use super::hook_data::holds_rely_ddl;
+use super::settings;
 use super::wording::{Wordings, may_hold_key};
-use super::{Doubt, Keys, settings};
 use crate::dbt::manifest::{Macro, Node, Phase};
 use crate::dbt::workspace::Workspace;
 use crate::generated::PREFIX;
@@ -29,7 +30,7 @@ pub struct RelyMacros<'a> {
 impl<'a> RelyMacros<'a> {
     pub fn new(workspace: &'a Workspace, wordings: &Wordings) -> Self {
         let namespace = workspace.namespace;
-        let is_in_vars = holds_rely_ddl(&workspace.renderer.vars);
+        let is_in_vars = holds_rely_ddl(&workspace.renderer.vars.0);
         let mut found = Self { workspace, macros: Vec::new(), names: FxHashSet::default(), is_in_vars };
         let candidates = workspace.manifest.macros.par_iter().copied().filter(|candidate| {
             !workspace.manifest.is_internal(&candidate.package_name) && !candidate.name.starts_with(PREFIX)

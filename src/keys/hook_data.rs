@@ -2,10 +2,9 @@
 
 use serde_json::Value;
 
-use super::ddl;
 use super::settings::META_KEY;
+use crate::databricks::{ddl, sql};
 use crate::dbt::manifest::Node;
-use crate::sql;
 use crate::text::has_rely_letters;
 
 /// The fields of its configs, its `meta` and its columns' `meta`. Empty unless one of them may say RELY.

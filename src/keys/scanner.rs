@@ -1,13 +1,14 @@
 //! Renders a hook or a node's code, and reads the keys from the statements that it sends.
 
-use super::ddl::{self, Statement};
+use super::found::{Doubt, Keys};
 use super::variants::Variants;
 use super::wording::Wordings;
-use super::{Doubt, Key, Keys, Kind, Origin, Parent};
+use crate::databricks::ddl::{self, Statement};
 use crate::dbt::jinja::{Assumptions, BRANCH, UNKNOWN, is_template};
+use crate::dbt::key::Key;
 use crate::dbt::manifest::Node;
-use crate::dbt::project::Location;
 use crate::dbt::workspace::Workspace;
+use crate::model::{Kind, Location, Origin, Parent};
 use crate::text::same_name;
 
 pub struct Scanner<'a> {

@@ -5,15 +5,17 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 
-use super::{Key, Keys, Kind, Origin, Parent, ddl};
+use super::found::{Keys, Suppression};
+use crate::databricks::ddl;
 use crate::dbt::jinja::is_template;
 use crate::dbt::jinja::literal::{self, Call};
 use crate::dbt::jinja::tags::{Token, tags};
+use crate::dbt::key::Key;
 use crate::dbt::manifest::Node;
+use crate::dbt::meta::{parsed_meta, written_meta};
 use crate::dbt::project::yaml::Yaml;
-use crate::dbt::project::{File, Location};
 use crate::dbt::workspace::Workspace;
-use crate::rules::Rule;
+use crate::model::{Kind, Location, Origin, Parent, Rule};
 
 pub const META_KEY: &str = "dbt_rely_fix";
 
@@ -45,44 +47,6 @@ struct DeclaredKey {
     to: String,
     #[serde(default)]
     to_columns: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Suppression {
-    pub node: &'static Node,
-    pub rule: Rule,
-    pub reason: String,
-}
-
-impl Suppression {
-    pub fn order(&self) -> (&'static str, Rule) {
-        (self.node.id.0, self.rule)
-    }
-}
-
-/// A `meta` value as the YAML has it now.
-pub fn written_meta(workspace: &Workspace, node: &Node, key: &str) -> Option<(&'static Yaml, &'static File)> {
-    let entry = workspace.entry(node);
-    let own = entry.map(|entry| (entry.meta(key), entry.file)).filter(|(value, _)| !value.is_null());
-    let of_source = entry
-        .map(|entry| (entry.source.get("meta").get(key), entry.file))
-        .filter(|(value, _)| !value.is_null());
-    let layers = workspace.layers(node);
-    let layered = layers.meta(key).map(|(value, layer)| ((value, layer.file), layer.outranks_code));
-    layered
-        .filter(|found| found.1)
-        .map(|found| found.0)
-        .or(own)
-        .or(of_source)
-        .or(layered.map(|found| found.0))
-}
-
-/// A `meta` value as the manifest has it.
-pub fn parsed_meta(node: &Node, key: &str) -> serde_json::Value {
-    Some(node.meta(key))
-        .filter(|value| !value.0.is_empty())
-        .unwrap_or_else(|| node.json.get("source_meta").get(key))
-        .value()
 }
 
 pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys) -> Result<()> {

@@ -6,14 +6,13 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use super::ddl;
 use super::hook_data::{self, is_rely_ddl, strings};
+use crate::databricks::{ddl, sql};
 use crate::dbt::jinja::tags::{self, Token, tags};
 use crate::dbt::jinja::{Renderer, literal};
 use crate::dbt::manifest::{Node, Phase};
 use crate::generated::Hook;
 use crate::memo::Memo;
-use crate::sql;
 
 /// Covers the hook, the macros that it can reach, and the variables, `meta` and configs that they may read.
 #[derive(Clone, Default)]
@@ -160,7 +159,7 @@ impl Wording {
             }
             for text in &texts {
                 wording.read(&text.replace('`', " "));
-                if let Some(value) = renderer.var(text, package).filter(|_| tag.calls("var")) {
+                if let Some(value) = renderer.vars.get(text, package).filter(|_| tag.calls("var")) {
                     strings(value).into_iter().for_each(|text| wording.read(text));
                 }
             }

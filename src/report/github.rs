@@ -1,10 +1,10 @@
 //! Workflow commands, which GitHub Actions turns into annotations.
 
-use super::{Checked, details, level};
-use crate::rules::Finding;
+use super::findings::{Report, details};
+use crate::model::Finding;
 
-pub fn findings(checked: &Checked) -> String {
-    checked.new_findings().map(annotation).collect()
+pub fn findings(report: &Report) -> String {
+    report.new_findings().map(annotation).collect()
 }
 
 fn annotation(finding: &Finding) -> String {
@@ -12,7 +12,7 @@ fn annotation(finding: &Finding) -> String {
     let (line, columns) = (location.line(), location.columns());
     format!(
         "::{} file={},line={line},endLine={line},col={},endColumn={},title=dbt-rely-fix ({rule})::{}\n",
-        level(finding),
+        finding.level(),
         data(&location.file.shown).replace(':', "%3A").replace(',', "%2C"),
         columns.start,
         columns.end,

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Checked;
-use super::checked::Entry;
+use super::findings::{Entry, Report};
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection};
 
@@ -11,9 +10,9 @@ pub fn document(value: &Value) -> String {
     serde_json::to_string_pretty(value).expect("a value is always JSON") + "\n"
 }
 
-pub fn findings(checked: &Checked) -> String {
+pub fn findings(report: &Report) -> String {
     let finding = |Entry { finding, fingerprint, .. }: &Entry| {
-        json!({
+        let mut fields = json!({
             "rule": finding.rule,
             "severity": finding.severity,
             "node": finding.node,
@@ -25,13 +24,20 @@ pub fn findings(checked: &Checked) -> String {
             "help": finding.help,
             "fixable": finding.is_fixable(),
             "fingerprint": fingerprint,
-        })
+        });
+        if let Some(object) = &finding.in_catalog {
+            (fields["problem"], fields["lines"]) = (json!(finding.rule), json!(finding.lines));
+            (fields["subject"], fields["constraint"]) = (json!(object.name), json!(object.constraint));
+        }
+        fields
     };
-    let mut report = json!({"version": 1});
-    for (field, is_old) in [("findings", false), ("old_findings", true)] {
-        report[field] = checked.entries.iter().filter(|entry| entry.is_old == is_old).map(finding).collect();
+    let list = |is_old| report.entries.iter().filter(|entry| entry.is_old == is_old).map(finding).collect();
+    let mut fields = report.fields.clone();
+    fields["findings"] = list(false);
+    if let Some(old) = fields.get_mut("old_findings") {
+        *old = list(true);
     }
-    document(&report)
+    document(&fields)
 }
 
 pub fn keys(analysis: &Analysis) -> String {

@@ -1,19 +1,19 @@
-//! JUnit XML: a failed case for each error, and a skipped one for each finding that does not fail `check`.
+//! JUnit XML: a failed case for each error, and a skipped one for each finding that does not fail the command.
 
-use super::checked::Entry;
-use super::{Checked, details, level, printable};
+use super::findings::{Entry, Report, details};
+use crate::text::printable;
 
-pub fn findings(checked: &Checked) -> String {
-    let mut cases: String = checked.entries.iter().map(case).collect();
+pub fn findings(report: &Report) -> String {
+    let mut cases: String = report.entries.iter().map(case).collect();
     // Some readers take a report with no cases for a broken one.
     if cases.is_empty() {
         cases = format!(
             "    <testcase classname=\"dbt-rely-fix\" name=\"{}\"/>\n",
-            xml(&checked.summary().join(" "))
+            xml(&report.summary.join(" "))
         );
     }
-    let failures = checked.new_findings().filter(|finding| finding.is_error()).count();
-    let (tests, skipped) = (checked.entries.len().max(1), checked.entries.len() - failures);
+    let failures = report.new_findings().filter(|finding| finding.is_error()).count();
+    let (tests, skipped) = (report.entries.len().max(1), report.entries.len() - failures);
     let totals = format!(
         "name=\"dbt-rely-fix\" tests=\"{tests}\" failures=\"{failures}\" errors=\"0\" skipped=\"{skipped}\""
     );
@@ -25,12 +25,13 @@ pub fn findings(checked: &Checked) -> String {
 
 fn case(Entry { finding, fingerprint, is_old }: &Entry) -> String {
     let (location, rule, message) = (&finding.location, finding.rule, xml(&finding.message));
-    let (node, file, line) = (xml(finding.node), xml(&location.file.shown), location.line());
+    let group = if finding.node.is_empty() { "dbt-rely-fix" } else { finding.node };
+    let (node, file, line) = (xml(group), xml(&location.file.shown), location.line());
     let (element, attributes) = match (is_old, finding.is_error()) {
         (false, true) => ("failure", format!("type=\"{rule}\" message=\"{message}\"")),
         (false, false) => ("skipped", format!("message=\"warning: {message}\"")),
         (true, _) => {
-            ("skipped", format!("message=\"{} from before this change: {message}\"", level(finding)))
+            ("skipped", format!("message=\"{} from before this change: {message}\"", finding.level()))
         }
     };
     let body = details(finding).lines().map(xml).collect::<Vec<_>>().join("\n");

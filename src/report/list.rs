@@ -2,13 +2,13 @@
 
 use anstyle::Style;
 
-use super::{BAD, Colour, GOOD, printable};
+use super::terminal::{BAD, Colour, GOOD};
 use crate::analysis::Analysis;
-use crate::coverage::{Guard, Protection, Verdict, guard};
+use crate::coverage::{Guard, Protection, guard};
+use crate::databricks::verdict::Verdict;
 use crate::dbt::manifest::Phase;
-use crate::keys::Origin;
-use crate::rules::Rule;
-use crate::text::count;
+use crate::model::{Origin, Rule};
+use crate::text::{count, printable};
 
 pub fn keys(analysis: &Analysis, colour: Colour) -> String {
     let row = |name: &str, style: Style, text: &str| {
@@ -63,7 +63,7 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
     let unresolved = analysis
         .unresolved
         .iter()
-        .filter(|doubt| !analysis.ignores(&doubt.node.id, Rule::UnresolvedRely))
+        .filter(|doubt| !analysis.ignores(&doubt.node.id, Rule::UNRESOLVED_RELY))
         .count();
     if unresolved > 0 {
         text += &format!("{} may add more: see `dbt-rely-fix check`.\n", count(unresolved, "other place"));

@@ -1,19 +1,19 @@
-//! `check --format markdown`, for a job summary or a comment.
+//! Findings as Markdown, for a job summary or a comment.
 
 use minijinja::context;
 use minijinja::value::Serde;
 
+use super::findings::Report;
 use super::markup::{Fitted, ROOM, code, fit, prose, render};
-use super::{Checked, level};
-use crate::rules::{Finding, Rule};
+use crate::model::{Finding, Rule};
 
-pub fn findings(checked: &Checked) -> String {
-    let is_broken = |rule: &Rule| checked.new_findings().any(|finding| finding.rule == *rule);
+pub fn findings(report: &Report) -> String {
+    let is_broken = |rule: &Rule| report.new_findings().any(|finding| finding.rule == *rule);
     let rules: Vec<_> =
-        Rule::ALL.into_iter().filter(is_broken).map(|rule| (rule.name(), rule.summary())).collect();
+        Rule::all().iter().copied().filter(is_broken).map(|rule| (rule.name(), rule.summary())).collect();
     let values = context! {
-        summary => checked.summary().join(" "),
-        findings => Serde(table(checked.new_findings(), ROOM)),
+        summary => report.summary.join(" "),
+        findings => Serde(table(report.new_findings(), ROOM)),
         rules => Serde(rules),
     };
     render(include_str!("../../templates/findings.md"), values)
@@ -26,7 +26,9 @@ pub(super) fn table<'a>(findings: impl Iterator<Item = &'a Finding>, room: usize
     let row = |finding: &Finding| {
         let (place, message, help) =
             (code(&finding.location.to_string()), prose(&finding.message), prose(&finding.help));
-        format!("| **{}** `{}`<br>{place} | {message} | {help} |\n", level(finding), finding.rule)
+        let lines = finding.lines.iter().flat_map(|lines| lines.lines());
+        let help = lines.fold(help, |help, line| format!("{help}<br>{}", code(line)));
+        format!("| **{}** `{}`<br>{place} | {message} | {help} |\n", finding.level(), finding.rule)
     };
     let mut table = fit(findings.into_iter().map(row), room);
     if !table.text.is_empty() {

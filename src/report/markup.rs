@@ -6,7 +6,7 @@ use minijinja::{Environment, Value};
 use regex::{Captures, Regex};
 use serde::Serialize;
 
-use super::printable;
+use crate::text::printable;
 
 /// In bytes, for the parts that grow with a project. A GitHub comment holds 65,536 characters.
 pub const ROOM: usize = 60_000;

@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use rayon::prelude::*;
 use similar::{Algorithm, ChangeTag, DiffOp, DiffTag};
 
-use super::Colour;
+use super::terminal::Colour;
 use crate::fix::Change;
 
 const CONTEXT_LINES: usize = 3;

@@ -6,13 +6,15 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::markup::{Fitted, ROOM, code, fenced, fit, render};
-use super::{Colour, markdown, patch};
+use super::terminal::Colour;
+use super::{markdown, patch};
 use crate::analysis::Analysis;
-use crate::coverage::{Protection, Verdict};
+use crate::coverage::Protection;
+use crate::databricks::verdict::Verdict;
 use crate::dbt::manifest::Phase;
 use crate::fix::{Change, Plan};
 use crate::generated::Stamp;
-use crate::rules::Finding;
+use crate::model::Finding;
 
 /// `left` holds the errors that the plan does not clear.
 pub fn comment(analysis: &Analysis, plan: &Plan, left: &[Finding]) -> String {

@@ -1,23 +1,26 @@
 //! SARIF 2.1.0, with all that GitHub code scanning requires.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
-use super::checked::Entry;
-use super::{Checked, details, json, level};
-use crate::rules::Rule;
+use super::findings::{Entry, Report, details};
+use super::json;
+use crate::model::Rule;
 use crate::text::count;
 
 /// GitHub refuses a run with more results.
 const RESULTS: usize = 25_000;
 
 /// Code scanning compares runs itself, and would close the alert of an old finding that is left out.
-pub fn findings(checked: &Checked) -> String {
-    let mut entries: Vec<_> = checked.entries.iter().collect();
+pub fn findings(report: &Report) -> String {
+    let mut entries: Vec<_> = report.entries.iter().collect();
     entries.sort_by_key(|entry| (entry.is_old, !entry.finding.is_error()));
     let left_out = (entries.len() > RESULTS).then(|| {
         let text = format!("Left out {}, over GitHub's limit.", count(entries.len() - RESULTS, "finding"));
         json!({"level": "warning", "message": {"text": text}})
     });
+    let rules: BTreeSet<_> = entries.iter().map(|entry| entry.finding.rule).chain(Rule::of_check()).collect();
     let mut log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -25,7 +28,7 @@ pub fn findings(checked: &Checked) -> String {
             "tool": {"driver": {
                 "name": env!("CARGO_PKG_NAME"),
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": Rule::ALL.map(rule),
+                "rules": rules.into_iter().map(rule).collect::<Value>(),
             }},
             "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": left_out.as_slice()}],
             "columnKind": "unicodeCodePoints",
@@ -48,7 +51,7 @@ fn result(Entry { finding, fingerprint, .. }: &Entry) -> Value {
     let (line, columns) = (finding.location.line(), finding.location.columns());
     json!({
         "ruleId": finding.rule,
-        "level": level(finding),
+        "level": finding.level(),
         "message": {"text": message(&details(finding))},
         "locations": [{"physicalLocation": {
             "artifactLocation": {"uri": uri(&finding.location.file.shown), "uriBaseId": "%SRCROOT%"},

@@ -3,9 +3,10 @@
 use anstyle::AnsiColor;
 use rayon::prelude::*;
 
-use super::{Colour, WIDTH, patch, printable};
+use super::patch;
+use super::terminal::{Colour, WIDTH};
 use crate::fix::Change;
-use crate::text::count;
+use crate::text::{count, printable};
 
 /// The longest bar of `+` and `-`.
 const BAR: usize = 12;

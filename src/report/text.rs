@@ -3,8 +3,10 @@
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use rayon::prelude::*;
 
-use super::{Colour, WIDTH, printable, wrapped};
-use crate::rules::Finding;
+use super::findings::lines_to_copy;
+use super::terminal::{Colour, WIDTH, wrapped};
+use crate::model::Finding;
+use crate::text::printable;
 
 /// The line number and the bar before a line of source.
 const GUTTER: usize = 8;
@@ -38,4 +40,5 @@ fn diagnostic(finding: &Finding, renderer: &Renderer) -> String {
         .clone()
         .term_width(width)
         .render(&[group.elements(notes).element(footer(Level::HELP, &finding.help))])
+        + &lines_to_copy(finding)
 }

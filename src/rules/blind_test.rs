@@ -1,7 +1,10 @@
-use super::{Finding, Remedy, Rule, Severity};
 use crate::analysis::Analysis;
-use crate::coverage::{KeyTest, Protection, Verdict};
+use crate::coverage::{KeyTest, Protection};
+use crate::databricks::verdict::Verdict;
 use crate::generated;
+use crate::model::{Finding, Remedy, Rule, Severity};
+
+pub const RULE: Rule = Rule("blind-test");
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
     let blind = analysis.protections.iter().flat_map(|protection| {
@@ -21,12 +24,9 @@ fn finding(
 ) -> Finding {
     let (workspace, key) = (&analysis.workspace, &protection.key);
     let message = format!("`{}` passes even if `{}` has duplicates", test.name, key.node.label());
-    let mut finding = Finding::on_key(
-        Rule::BlindTest,
-        key,
-        message,
-        "run `dbt-rely-fix apply` to make the test count with a window",
-    );
+    let mut finding =
+        Finding::at_key(RULE, key, message, "run `dbt-rely-fix apply` to make the test count with a window")
+            .fixed_by_apply();
     // A generic test's name and id change with its arguments, and its id with its config too.
     finding.subject += &format!(" {}.{}", test.package_name, test.name);
     let written = workspace.test_entries(test).into_iter().next();
@@ -39,7 +39,7 @@ fn finding(
     if *after_apply == Verdict::Blind {
         let rewrite = "rewrite the test with `count(*) over (partition by ...)`, or remove it";
         let will_be_covered = protection.will_be_covered()
-            || (!analysis.ignores(&key.node.id, Rule::UntestedKey)
+            || (!analysis.ignores(&key.node.id, Rule::UNTESTED_KEY)
                 && generated::test::obstacle(workspace, key).is_none());
         (finding.severity, finding.remedy, finding.help) = match protection.safe_test() {
             Some(safe) => {

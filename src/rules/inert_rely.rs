@@ -1,7 +1,10 @@
-use super::{Finding, Rule, Severity};
 use crate::analysis::Analysis;
 use crate::coverage::Protection;
-use crate::keys::{Doubt, Key};
+use crate::dbt::key::Key;
+use crate::keys::InertRely;
+use crate::model::{Finding, Rule};
+
+pub const RULE: Rule = Rule("inert-rely");
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
     let narrowed = analysis
@@ -10,7 +13,7 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
         .filter(|found| !is_untested_narrowing(found))
         .filter_map(|found| narrowing(&found.key));
     let doubts = analysis.inert.iter().cloned().chain(narrowed);
-    doubts.map(|doubt| Finding::of_doubt(Rule::InertRely, Severity::Warning, &doubt)).collect()
+    doubts.map(|doubt| doubt.finding(RULE).warning()).collect()
 }
 
 pub(super) fn is_untested_narrowing(protection: &Protection) -> bool {
@@ -19,14 +22,14 @@ pub(super) fn is_untested_narrowing(protection: &Protection) -> bool {
 }
 
 /// The default materialization drops each key column that is not spelled exactly as under `columns`.
-pub(super) fn narrowing(key: &Key) -> Option<Doubt> {
+pub(super) fn narrowing(key: &Key) -> Option<InertRely> {
     let kept = key.narrowed.as_ref()?;
     let outcome = if kept.is_empty() {
         "invalid DDL".to_owned()
     } else {
         format!("the narrower key ({})", kept.join(", "))
     };
-    Some(Doubt {
+    Some(InertRely {
         node: key.node,
         location: key.location.clone(),
         subject: key.identity(),

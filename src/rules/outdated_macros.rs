@@ -1,7 +1,8 @@
-use super::{Finding, Remedy, Rule, Severity};
 use crate::analysis::Analysis;
-use crate::dbt::project::{File, Role};
 use crate::generated::{FORMAT, Stamp, macros, same_code};
+use crate::model::{File, Finding, Remedy, Role, Rule};
+
+pub const RULE: Rule = Rule("outdated-macros");
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
     let Some(project) = analysis.workspace.project else { return Vec::new() };
@@ -24,18 +25,11 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
         };
         let defined =
             analysis.workspace.manifest.macros.iter().find(|found| found.path == file.name.as_str());
-        Some(Finding {
-            rule: Rule::OutdatedMacros,
-            severity: Severity::Error,
-            node: defined.map_or("", |found| found.id.0),
-            subject: file.name.clone(),
-            location: file.at(0..file.text.len() - stamp.body.len()),
-            message: format!("the generated file `{}` {what}", file.name),
-            label: "",
-            notes: Vec::new(),
-            help: help.to_owned(),
-            remedy,
-        })
+        let location = file.at(0..file.text.len() - stamp.body.len());
+        let finding =
+            Finding::new(RULE, location, format!("the generated file `{}` {what}", file.name), help);
+        let node = defined.map_or("", |found| found.id.0);
+        Some(Finding { node, subject: file.name.clone(), remedy, ..finding })
     };
     generated.filter_map(finding).collect()
 }

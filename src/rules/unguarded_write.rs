@@ -1,7 +1,9 @@
-use super::{Finding, Rule};
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection};
 use crate::dbt::manifest::Phase;
+use crate::model::{Finding, Rule};
+
+pub const RULE: Rule = Rule::UNGUARDED_WRITE;
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
     analysis.protections.iter().filter_map(finding).collect()
@@ -27,8 +29,8 @@ fn finding(Protection { key, guard, .. }: &Protection) -> Option<Finding> {
         Guard::Untrusted => ("the guard's macros are missing or were edited", "restore them"),
     };
     let message = format!("a run can write a duplicate to the {key} of `{}`", key.node.label());
-    let mut finding =
-        Finding::on_key(Rule::UnguardedWrite, key, message, &format!("run `dbt-rely-fix apply` to {action}"));
+    let mut finding = Finding::at_key(RULE, key, message, &format!("run `dbt-rely-fix apply` to {action}"))
+        .fixed_by_apply();
     finding.notes.push(note.to_owned());
     Some(finding)
 }

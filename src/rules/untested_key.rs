@@ -1,15 +1,18 @@
-use super::{Finding, Rule};
 use crate::analysis::Analysis;
-use crate::coverage::{Protection, Verdict};
+use crate::coverage::Protection;
+use crate::databricks::verdict::Verdict;
 use crate::generated;
+use crate::model::{Finding, Rule};
 
 /// How many of the tests that fall short a finding lists.
 const NOTES: usize = 4;
 
+pub const RULE: Rule = Rule::UNTESTED_KEY;
+
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
     let untested =
         analysis.protections.iter().filter(|found| !found.key.is_foreign() && found.safe_test().is_none());
-    untested.map(|protection| finding(analysis, Rule::UntestedKey, protection, "a duplicate")).collect()
+    untested.map(|protection| finding(analysis, RULE, protection, "a duplicate")).collect()
 }
 
 pub(super) fn finding(analysis: &Analysis, rule: Rule, protection: &Protection, defect: &str) -> Finding {
@@ -19,7 +22,7 @@ pub(super) fn finding(analysis: &Analysis, rule: Rule, protection: &Protection, 
         true => "run `dbt-rely-fix apply` to make the key's test see duplicates",
         false => "run `dbt-rely-fix apply` to add a test that would",
     };
-    let mut finding = Finding::on_key(rule, key, message, help);
+    let mut finding = Finding::at_key(rule, key, message, help).fixed_by_apply();
     let notes = protection.tests.iter().filter_map(|found| match &found.verdict {
         Verdict::Weak(reason) => Some(format!("`{}` does not count: it {reason}", found.test.name)),
         Verdict::Unknown(reason) => Some(format!("`{}` does not count: {reason}", found.test.name)),

@@ -80,3 +80,19 @@ pub fn first_few(names: &[String], most: usize) -> String {
         more => format!("{} and {more} more", names[..most].join(", ")),
     }
 }
+
+/// Shows control characters as escapes, so that a name cannot start a line, drive the terminal or break XML.
+pub fn printable(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
+    let mut shown = String::new();
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
+    }
+    shown
+}

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::keys::{Kind, ddl};
-use crate::sql;
+use crate::databricks::{ddl, sql};
+use crate::model::Kind;
 
 /// Catalog, schema and table, in lower case as Unity Catalog stores them.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

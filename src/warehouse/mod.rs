@@ -4,10 +4,6 @@
 
 pub mod audit;
 mod catalog;
-mod dbt;
 mod plan;
-mod progress;
 mod scratch;
 pub mod verify;
-
-pub use dbt::Dbt;

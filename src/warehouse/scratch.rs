@@ -7,10 +7,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::dbt::{Dbt, temporary_folder};
-use super::progress::Step;
+use crate::dbt::command::{Dbt, temporary_folder};
 use crate::dbt::project::{PROJECT_FILE, Package};
 use crate::generated::macros;
+use crate::progress::Step;
+use crate::verbose::verbose;
 
 const FACT: &str = "dbt-rely-fix-fact ";
 const RUN: [&str; 4] = ["run", "--no-fail-fast", "--no-defer", "--no-populate-cache"];
@@ -119,6 +120,7 @@ impl Facts {
             let text = |field: &str| result[field].as_str().unwrap_or_default();
             let model = text("unique_id").rsplit('.').next().unwrap_or_default();
             let failure = (text("status") != "success").then(|| essence(text("message")));
+            verbose!("the scratch model {model} ended with {}", failure.as_deref().unwrap_or("success"));
             self.outcomes.insert(model.to_owned(), failure);
         }
     }

@@ -2,6 +2,7 @@
 
 #![allow(dead_code)]
 
+use dbt_rely_fix::databricks::{ddl, sql};
 use dbt_rely_fix::dbt::jinja::config_call::without_configs;
 use dbt_rely_fix::dbt::jinja::literal;
 use dbt_rely_fix::dbt::jinja::tags::{self, tags};
@@ -9,8 +10,7 @@ use dbt_rely_fix::dbt::manifest::Phase;
 use dbt_rely_fix::fix::sql_line::with_hooks;
 use dbt_rely_fix::fix::yaml::{self, Addition};
 use dbt_rely_fix::generated::{Hook, line};
-use dbt_rely_fix::keys::ddl;
-use dbt_rely_fix::{sql, text};
+use dbt_rely_fix::text;
 
 pub fn hook(phase: Phase, column: &str) -> Hook {
     Hook { phase, keys: vec![vec![column.to_owned()]], node: None }

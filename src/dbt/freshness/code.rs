@@ -6,12 +6,13 @@ use std::path::Path;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::changes::{Change, DELETED};
 use super::comments::without_comments;
-use super::{Change, DELETED, OwnOutput};
+use super::comparison::GeneratedCode;
 use crate::dbt::jinja::tags;
 use crate::dbt::manifest::{Macro, Manifest, Node};
-use crate::dbt::project::{File, Package, Project, Role, join};
-use crate::generated::{FOLDER, Stamp, line};
+use crate::dbt::project::{Package, Project, join};
+use crate::model::{File, Role};
 use crate::text::{self, normalized};
 
 /// What the manifest took from one file.
@@ -22,11 +23,11 @@ struct Parsed {
 }
 
 /// A package that is not installed cannot have been edited, so the manifest is trusted for it.
-pub fn changes(manifest: &'static Manifest, project: &Project, own_output: OwnOutput) -> Vec<Change> {
-    project.all_packages().flat_map(|package| package_changes(manifest, package, own_output)).collect()
+pub fn changes(manifest: &'static Manifest, project: &Project, generated: &GeneratedCode) -> Vec<Change> {
+    project.all_packages().flat_map(|package| package_changes(manifest, package, generated)).collect()
 }
 
-fn package_changes(manifest: &'static Manifest, package: &Package, own_output: OwnOutput) -> Vec<Change> {
+fn package_changes(manifest: &'static Manifest, package: &Package, generated: &GeneratedCode) -> Vec<Change> {
     let mut parsed = FxHashMap::<&str, Parsed>::default();
     let mut on_run = Vec::new();
     for node in manifest.all_nodes().filter(|node| node.package_name == package.name.as_str()) {
@@ -41,7 +42,6 @@ fn package_changes(manifest: &'static Manifest, package: &Package, own_output: O
     for &found in manifest.macros.iter().filter(|found| found.package_name == package.name.as_str()) {
         parsed.entry(found.path.0).or_default().macros.push(found);
     }
-    let ignores_own = own_output == OwnOutput::Ignored;
     let macro_paths = package.paths("macro-paths", "macros").unwrap_or_default();
     let is_generic = |file: &File| {
         file.role == Role::Macros
@@ -49,14 +49,14 @@ fn package_changes(manifest: &'static Manifest, package: &Package, own_output: O
     };
     let compare = |file: &File| {
         let known = parsed.get(file.name.as_str());
-        let is_ours = ignores_own && Stamp::read(file.text).is_some();
+        let is_ours = generated.is_ignored && (generated.is_file)(file.text);
         let what = if known.is_some() { "edited" } else { "new" };
-        (!is_ours && !matches(file, known.unwrap_or(&Parsed::default()), is_generic(file), ignores_own))
+        (!is_ours && !matches(file, known.unwrap_or(&Parsed::default()), is_generic(file), generated))
             .then(|| (file.shown.clone(), what.to_owned()))
     };
     let mut changes: Vec<_> = package.files.par_iter().filter_map(|(_, file)| compare(file)).collect();
     for name in parsed.keys().filter(|name| !package.files.contains_key(*name)) {
-        if !(ignores_own && name.contains(FOLDER)) {
+        if !(generated.is_ignored && name.contains(generated.folder)) {
             changes.push((join(&package.shown, name), DELETED.to_owned()));
         }
     }
@@ -69,9 +69,9 @@ fn package_changes(manifest: &'static Manifest, package: &Package, own_output: O
     changes
 }
 
-fn matches(file: &File, parsed: &Parsed, is_generic: bool, ignores_own: bool) -> bool {
-    let same = |written: &str, parsed: &str| match ignores_own {
-        true => same_code(&line::removed(written), &line::removed(parsed)),
+fn matches(file: &File, parsed: &Parsed, is_generic: bool, generated: &GeneratedCode) -> bool {
+    let same = |written: &str, parsed: &str| match generated.is_ignored {
+        true => same_code(&(generated.without_hooks)(written), &(generated.without_hooks)(parsed)),
         false => same_code(written, parsed),
     };
     let blocks = |keywords: &'static [&str]| {

@@ -2,16 +2,15 @@
 
 use std::borrow::Cow;
 
-use super::OwnOutput;
-use super::properties::{Comparison, Same, require};
+use super::comparison::{Comparison, Same, require};
 use crate::dbt::jinja::config_call::{Setting, hands_on_config, setting};
 use crate::dbt::jinja::tags::tags;
 use crate::dbt::manifest::{Node, Phase};
+use crate::dbt::project::Entry;
 use crate::dbt::project::compare::{same_text, same_value};
 use crate::dbt::project::config::{self, Layers};
 use crate::dbt::project::yaml::Yaml;
-use crate::dbt::project::{Entry, File};
-use crate::generated::{Hook, line};
+use crate::model::File;
 use crate::text::{find_word, normalized};
 
 impl Comparison<'_> {
@@ -60,7 +59,8 @@ impl Comparison<'_> {
             // dbt makes a Python model a table as if its code said so.
             return key == "materialized" || (code.contains(key) && code.contains("config"));
         }
-        let code = if key.ends_with("hook") { line::removed(&code) } else { Cow::Borrowed(&*code) };
+        let code =
+            if key.ends_with("hook") { (self.generated.without_hooks)(&code) } else { Cow::Borrowed(&*code) };
         let sets = |code: &str| {
             setting(code, key) != Setting::Unset || (key == "sql_header" && code.contains("set_sql_header"))
         };
@@ -96,7 +96,7 @@ impl Comparison<'_> {
         phase: Phase,
         file: &'static File,
     ) -> Same {
-        let counts = |sql: &str| self.own_output == OwnOutput::Counts || Hook::parse(sql).is_none();
+        let counts = |sql: &str| !self.generated.is_ignored || !(self.generated.is_hook)(sql);
         let (parsed, mut written) = (node.hooks(phase), layers.hooks(phase));
         written.retain(|hook| counts(hook.sql));
         // A version's hooks come before its model's, or replace them.
@@ -114,16 +114,14 @@ impl Comparison<'_> {
             };
             require(is_there, hook.location.file, "hooks")?;
         }
-        let is_from_code = |sql: &str| match Hook::parse(sql) {
-            Some(_) => self.code_says(node, Hook::macro_name(phase)),
-            None => self.code_sets(node, phase.underscored()),
+        let is_from_code = |sql: &str| match (self.generated.is_hook)(sql) {
+            true => self.code_says(node, (self.generated.hook_macro)(phase)),
+            false => self.code_sets(node, phase.underscored()),
         };
         let lost = parsed
             .iter()
             .find(|sql| counts(sql) && !written.iter().any(|hook| became(hook, sql)) && !is_from_code(sql));
-        // Only a hook of ours in the project file names its node.
-        let was_in_project_file =
-            lost.and_then(|sql| Hook::parse(sql)).is_some_and(|hook| hook.node.is_some());
+        let was_in_project_file = lost.is_some_and(|sql| (self.generated.is_project_file_hook)(sql));
         require(
             lost.is_none(),
             if was_in_project_file { self.project.root.project_file } else { file },

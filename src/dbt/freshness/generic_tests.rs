@@ -1,13 +1,20 @@
 //! Compares the tests under a node in the YAML with its tests in the manifest.
 
-use super::properties::{Comparison, Same, require};
-use crate::coverage::strictness;
+use super::comparison::{Comparison, Same, require};
 use crate::dbt::manifest::Node;
 use crate::dbt::project::config::Layers;
-use crate::dbt::project::{Entry, File, TestEntry};
+use crate::dbt::project::{Entry, TestEntry};
+use crate::model::File;
 
 impl Comparison<'_> {
-    pub fn tests(&self, node: &'static Node, entry: Option<Entry>, file: &'static File) -> Same {
+    /// Of each test's configs, only those in `configs` are compared.
+    pub fn tests(
+        &self,
+        node: &'static Node,
+        entry: Option<Entry>,
+        configs: &[&str],
+        file: &'static File,
+    ) -> Same {
         let mut written: Vec<_> = entry.iter().flat_map(TestEntry::all).collect();
         written.retain(|test| can_matter(test.name));
         let is_on_node = |test: &&'static Node| {
@@ -23,7 +30,7 @@ impl Comparison<'_> {
             let mut outcome = require(false, file, "tests");
             for (index, written) in written.iter().enumerate().filter(|(_, written)| written.describes(test))
             {
-                let same = self.test_configs(test, written, file);
+                let same = self.test_configs(test, written, configs, file);
                 is_used[index] |= same.is_ok();
                 outcome = outcome.or(same);
             }
@@ -32,9 +39,15 @@ impl Comparison<'_> {
         require(is_used.into_iter().all(|is_used| is_used), file, "tests")
     }
 
-    fn test_configs(&self, test: &'static Node, written: &TestEntry, file: &'static File) -> Same {
+    fn test_configs(
+        &self,
+        test: &'static Node,
+        written: &TestEntry,
+        configs: &[&str],
+        file: &'static File,
+    ) -> Same {
         let layers = Layers::around(self.project, test, written.layers());
-        self.configs(test, &layers, &strictness::CONFIGS).map_err(|(set_in, _)| {
+        self.configs(test, &layers, configs).map_err(|(set_in, _)| {
             // A config that is gone was in the project file only if that configures tests at all.
             let is_set =
                 !std::ptr::eq(set_in, self.project.root.project_file) || set_in.text.contains("tests:");

@@ -1,75 +1,21 @@
 //! Compares what the YAML says of a node now with what the manifest says.
 
-use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use serde_json::Value;
 
-use super::watched::Watched;
-use super::{Change, DELETED, OwnOutput};
-use crate::coverage::{guard, strictness};
-use crate::dbt::manifest::{Node, Phase};
+use super::changes::{Change, DELETED};
+use super::comparison::{Comparison, Same, has_computed_names, require};
+use crate::dbt::constraint::Constraint;
+use crate::dbt::key::column_names;
+use crate::dbt::manifest::Node;
+use crate::dbt::meta::{parsed_meta, written_meta};
 use crate::dbt::project::compare::{same_text, same_value};
 use crate::dbt::project::yaml::Yaml;
-use crate::dbt::project::{Entry, File, Project, join};
-use crate::dbt::workspace::Workspace;
-use crate::generated::PREFIX;
-use crate::keys::constraint::Constraint;
-use crate::keys::settings::{self, META_KEY, written_meta};
-use crate::keys::{Wordings, column_names};
+use crate::dbt::project::{Entry, join};
+use crate::model::File;
 
-pub struct Comparison<'a> {
-    pub workspace: &'a Workspace,
-    pub project: &'a Project,
-    pub wordings: &'a Wordings,
-    pub own_output: OwnOutput,
-    /// Disabled tests, by the id of the model that they are on.
-    pub disabled_tests: FxHashMap<&'static str, Vec<&'static Node>>,
-}
-
-/// The first difference found: the file, and the subject.
-pub type Same = Result<(), (&'static File, String)>;
-
-pub fn require(is_same: bool, file: &'static File, subject: &str) -> Same {
-    if is_same { Ok(()) } else { Err((file, subject.to_owned())) }
-}
-
-impl<'a> Comparison<'a> {
-    pub fn new(
-        workspace: &'a Workspace,
-        project: &'a Project,
-        wordings: &'a Wordings,
-        own_output: OwnOutput,
-    ) -> Self {
-        let mut disabled_tests = FxHashMap::<_, Vec<_>>::default();
-        for &test in workspace.manifest.disabled.iter().filter(|node| node.is_generic_test()) {
-            let subject = workspace.subject(test).map_or("", |subject| subject.id.0);
-            disabled_tests.entry(subject).or_default().push(test);
-        }
-        Self { workspace, project, wordings, own_output, disabled_tests }
-    }
-
-    pub fn changes(&self, watched: &Watched) -> Vec<Change> {
-        let workspace = self.workspace;
-        let configs =
-            |node: &'static Node, keys: &[&str]| (node, self.configs(node, &workspace.layers(node), keys));
-
-        let relations = watched.relations.par_iter().map(|(_, node)| *node);
-        let tests = watched.singular_tests.par_iter();
-        let tests =
-            tests.filter(|test| self.own_output == OwnOutput::Counts || !test.raw_code.0.contains(PREFIX));
-        // Of two nodes of one name, the properties are the enabled one's.
-        let disabled =
-            workspace.manifest.disabled.par_iter().filter(|node| workspace.manifest.node(&node.id).is_none());
-        let disabled = disabled.filter(|node| watched.disabled.contains(node.id.0));
-        let compared = relations
-            .map(|node| (node, self.node(node)))
-            .chain(tests.map(|test| configs(test, &strictness::CONFIGS)))
-            .chain(watched.readers.par_iter().map(|node| configs(node, &["materialized"])))
-            .chain(disabled.map(|node| configs(node, &["enabled"])));
-        compared.filter_map(|(node, same)| same.err().map(|found| self.change(node, found))).collect()
-    }
-
-    fn change(&self, node: &Node, (file, subject): (&File, String)) -> Change {
+impl Comparison<'_> {
+    /// Names the file in which a difference was found.
+    pub fn change(&self, node: &Node, (file, subject): (&File, String)) -> Change {
         let what = format!("`{}` differs from the manifest in its {subject}", node.label());
         let described = node.properties_path().and_then(|(package, path)| {
             Some(join(&self.project.package(package)?.shown, path)).filter(|path| *path != file.shown)
@@ -87,7 +33,8 @@ impl<'a> Comparison<'a> {
         node.properties_path().and_then(|(package, path)| self.project.file(package, path))
     }
 
-    fn node(&self, node: &'static Node) -> Same {
+    /// Compares what `columns`, `constraints` and `versions` say, then all that `more` compares.
+    pub fn node(&self, node: &'static Node, more: impl FnOnce(&'static File) -> Same) -> Same {
         let (workspace, entry) = (self.workspace, self.workspace.entry(node));
         let file = entry.map(|entry| entry.file).or(self.described_in(node));
         let file = file.unwrap_or(self.project.root.project_file);
@@ -102,17 +49,7 @@ impl<'a> Comparison<'a> {
             require(self.has_same_versions(node, entry), file, "versions")?;
         }
         self.constraints(node, entry, file)?;
-        self.meta(node, META_KEY, file, "settings in `meta`")?;
-        self.hook_data(node, file)?;
-        let (layers, mut keys) = (workspace.layers(node), vec!["enabled"]);
-        keys.extend(guard::configs().filter(|_| node.resource_type == "model"));
-        keys.extend((!node.is_source()).then_some("persist_constraints"));
-        self.configs(node, &layers, &keys)?;
-        self.table_name(node, &layers, entry, file)?;
-        if !node.is_source() {
-            Phase::BOTH.into_iter().try_for_each(|phase| self.hooks(node, &layers, entry, phase, file))?;
-        }
-        self.tests(node, entry, file)
+        more(file)
     }
 
     /// The latest version decides which model a test's plain `ref()` reads.
@@ -172,7 +109,7 @@ impl<'a> Comparison<'a> {
 
     pub fn meta(&self, node: &Node, key: &str, file: &'static File, subject: &str) -> Same {
         let written = written_meta(self.workspace, node, key);
-        let parsed = settings::parsed_meta(node, key);
+        let parsed = parsed_meta(node, key);
         let is_same = same_value(&written.map_or(Value::Null, |(yaml, _)| yaml.to_json()), &parsed)
             || self
                 .workspace
@@ -182,8 +119,4 @@ impl<'a> Comparison<'a> {
             || self.code_sets_meta(node, key);
         require(is_same, written.map_or(file, |(_, file)| file), subject)
     }
-}
-
-pub fn has_computed_names(workspace: &Workspace, file: &File) -> bool {
-    workspace.properties.with_computed_names.iter().any(|other| std::ptr::eq(*other, file))
 }

@@ -1,10 +1,11 @@
 //! Compares the name of a node's table, which decides whether a hook or test that spells out a name means it.
 
-use super::properties::{Comparison, Same, require};
+use super::comparison::{Comparison, Same, require};
 use crate::dbt::manifest::Node;
+use crate::dbt::project::Entry;
 use crate::dbt::project::compare::same_text;
 use crate::dbt::project::config::Layers;
-use crate::dbt::project::{Entry, File};
+use crate::model::File;
 
 impl Comparison<'_> {
     pub fn table_name(

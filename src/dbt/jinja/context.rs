@@ -6,10 +6,10 @@ use std::sync::Arc;
 use minijinja::value::{Enumerator, Object, Serde, ValueKind};
 use minijinja::{Error, State, Value};
 
-use super::render::{Run, UNKNOWN, failure};
-use super::translate::BRANCH;
+use super::run::{Run, UNKNOWN};
+use super::translate::{BRANCH, failure};
+use crate::databricks::sql;
 use crate::dbt::manifest::{Json, Macro, Node, Phase};
-use crate::sql;
 
 /// Names whose values exist only while dbt runs.
 const RUN_TIME: &[&str] = &[
@@ -89,7 +89,7 @@ fn text(arguments: &[Value], position: usize, name: &str) -> Option<String> {
 impl Bound {
     fn global(&self, name: &str) -> Option<Value> {
         let Self(_, run) = self;
-        let namespace = run.renderer.namespace;
+        let namespace = run.namespace;
         let found = namespace.bare(name, &run.node.package_name);
         let thing = match (name, found) {
             ("execute", _) => return Some(true.into()),
@@ -137,7 +137,7 @@ impl Bound {
             "ref" | "source" => Thing::Relation(self.referenced(name, arguments)?).value(run),
             "var" | "env_var" => {
                 let first = first();
-                let set = run.renderer.var(&first, &run.node.package_name).filter(|_| name == "var");
+                let set = run.vars.get(&first, &run.node.package_name).filter(|_| name == "var");
                 let default = set.map(|value| Serde(value).into()).or(argument(arguments, 1, "default"));
                 run.input(format!("{name}:{first}"), default.unwrap_or(UNKNOWN.into()))
             }
@@ -150,7 +150,7 @@ impl Bound {
                 return Err(failure("`return` outside a macro"));
             }
             "render" => run.render(&first())?.into(),
-            "get_where_subquery" => match run.renderer.namespace.replacement(name, &run.node.package_name) {
+            "get_where_subquery" => match run.namespace.replacement(name, &run.node.package_name) {
                 Some(own) => run.call(own, arguments)?,
                 None => arguments.first().cloned().unwrap_or_default(),
             },
@@ -172,8 +172,7 @@ impl Bound {
     fn referenced(&self, function: &str, arguments: &[Value]) -> Result<&'static Node, Error> {
         let names: Vec<_> = arguments.iter().filter_map(Value::as_str).collect();
         let version = text(arguments, usize::MAX, "v").or(text(arguments, usize::MAX, "version"));
-        let found =
-            self.1.renderer.namespace.manifest.referenced(function, &names, version.as_deref(), self.1.node);
+        let found = self.1.namespace.manifest.referenced(function, &names, version.as_deref(), self.1.node);
         found.ok_or_else(|| failure(format!("{function}({}) is not in the manifest", names.join(", "))))
     }
 
@@ -209,7 +208,7 @@ impl Object for Bound {
         Some(match (thing, key.as_str().unwrap_or_default()) {
             (Thing::Context, name) => return self.global(name),
             (Thing::Package(package), name) => {
-                Thing::Macro(run.renderer.namespace.qualified(package, name)?).value(run)
+                Thing::Macro(run.namespace.qualified(package, name)?).value(run)
             }
             (Thing::Model, part @ ("database" | "schema")) => self.place(part, run.node),
             (Thing::Model, name) if !run.node.is_generic_test() => {
@@ -258,8 +257,7 @@ impl Object for Bound {
         Ok(match (thing, method) {
             (Thing::Adapter, "dispatch") => {
                 let namespace = text(arguments, 1, "macro_namespace");
-                let found =
-                    run.renderer.namespace.dispatch(&first, namespace.as_deref(), &run.node.package_name);
+                let found = run.namespace.dispatch(&first, namespace.as_deref(), &run.node.package_name);
                 Thing::Macro(found.ok_or_else(|| failure(format!("nothing implements `{first}`")))?)
                     .value(run)
             }

@@ -6,13 +6,12 @@ pub mod literal;
 mod mutable;
 mod namespace;
 mod render;
+mod run;
 pub mod tags;
 mod translate;
 
 pub use namespace::{Namespace, PREFIXES, SearchOrders};
-pub use render::{Assumptions, Rendered, Renderer, UNKNOWN};
+pub use render::Renderer;
+pub use run::{Assumptions, Rendered, UNKNOWN};
+pub use tags::is_template;
 pub use translate::{BRANCH, parameters};
-
-pub fn is_template(text: &str) -> bool {
-    text.contains("{{") || text.contains("{%") || text.contains("{#")
-}

@@ -3,8 +3,8 @@
 use memchr::memmem::Finder;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::tags::{Token, tags};
-use super::{is_template, literal};
+use super::literal;
+use super::tags::{Token, is_template, tags};
 use crate::dbt::manifest::{Macro, Manifest};
 use crate::memo::Memo;
 

@@ -83,6 +83,10 @@ impl<'a> Tag<'a> {
     }
 }
 
+pub fn is_template(text: &str) -> bool {
+    text.contains("{{") || text.contains("{%") || text.contains("{#")
+}
+
 pub fn tags(template: &str) -> impl Iterator<Item = Tag<'_>> {
     let (mut at, mut depth) = (0, 0);
     std::iter::from_fn(move || {

@@ -1,5 +1,7 @@
 //! Rewrites dbt's dialect of Jinja into minijinja's.
 
+use minijinja::{Error, ErrorKind};
+
 use super::tags::{self, Kind, Tag, Token};
 use super::{config_call, literal};
 
@@ -14,14 +16,14 @@ const SIZE_LIMIT: usize = 256 << 10;
 /// The time to compile a chain of operators grows with the square of its length.
 const TOKENS_PER_TAG: usize = 5_000;
 
-pub fn translate(template: &str, is_macro: bool) -> Result<String, minijinja::Error> {
+pub fn translate(template: &str, is_macro: bool) -> Result<String, Error> {
     if template.len() > SIZE_LIMIT {
-        return Err(super::render::failure(format!("its Jinja is over {} KiB", SIZE_LIMIT >> 10)));
+        return Err(failure(format!("its Jinja is over {} KiB", SIZE_LIMIT >> 10)));
     }
     if tags::tags(template)
         .any(|tag| tag.body.len() > TOKENS_PER_TAG && tag.tokens().count() > TOKENS_PER_TAG)
     {
-        return Err(super::render::failure(format!("a Jinja tag has over {TOKENS_PER_TAG} tokens")));
+        return Err(failure(format!("a Jinja tag has over {TOKENS_PER_TAG} tokens")));
     }
     let mutates = [".append(", ".extend(", ".update("].iter().any(|call| template.contains(call));
     Ok(tags::replace(template, |tag| {
@@ -85,4 +87,8 @@ pub fn parameters<'a>(tag: &Tag<'a>) -> Vec<&'a str> {
         previous = token;
     }
     names
+}
+
+pub(super) fn failure(reason: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidOperation, reason.into())
 }

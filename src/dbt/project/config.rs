@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
-use super::entry::merged;
+use super::entry::{Entry, merged};
+use super::on_disk::Project;
+use super::package::Package;
 use super::yaml::Yaml;
-use super::{Entry, File, Location, Package, Project};
 use crate::dbt::manifest::{Node, Phase};
+use crate::model::{File, Location};
 
 /// One map of settings. In a project file, its keys may start with `+`.
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::yaml::{NULL, Yaml};
-use super::{File, Location};
 use crate::dbt::manifest::Node;
+use crate::model::{File, Location};
 
 #[derive(Clone, Copy)]
 pub struct Entry {

@@ -8,11 +8,13 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::file::{self, File, Role, SIZE_LIMIT};
+use super::file::{self, SIZE_LIMIT};
 use super::yaml::Yaml;
 use crate::dbt::jinja::{SearchOrders, is_template};
 use crate::dbt::manifest::clean_path;
+use crate::model::{File, Role};
 use crate::text;
+use crate::verbose::verbose;
 
 pub const PROJECT_FILE: &str = "dbt_project.yml";
 
@@ -146,6 +148,12 @@ impl Package {
         for file in &*files.collect::<Result<Vec<_>>>()?.leak() {
             self.files.entry(&file.name).or_insert(file);
         }
+        verbose!(
+            "read {} of `{}` in {}",
+            text::count(self.files.len(), "file"),
+            self.name,
+            self.folder.display()
+        );
         Ok(())
     }
 

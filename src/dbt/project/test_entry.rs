@@ -2,9 +2,10 @@
 
 use super::compare::{same_jinja, same_text, same_value};
 use super::config::Layer;
+use super::entry::Entry;
 use super::yaml::{NULL, Yaml};
-use super::{Entry, Location};
 use crate::dbt::manifest::Node;
+use crate::model::Location;
 
 /// The keys of a test's body that dbt does not pass to its macro.
 const NOT_ARGUMENTS: &[&str] = &[

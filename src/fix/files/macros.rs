@@ -8,9 +8,10 @@ use rustc_hash::FxHashSet;
 use super::Files;
 use crate::analysis::Analysis;
 use crate::coverage::overrides::{self, Override};
-use crate::dbt::project::{File, Project, Role};
-use crate::fix::Plan;
+use crate::dbt::project::Project;
+use crate::fix::plan::Plan;
 use crate::generated::{PREFIX, Stamp, macros};
+use crate::model::{File, Role};
 use crate::text;
 
 pub fn plan(analysis: &Analysis, project: &Project, mut files: Files, plan: &mut Plan) -> Result<()> {

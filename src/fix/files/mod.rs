@@ -1,29 +1,22 @@
 //! The files that are wholly ours, and the rules for replacing them.
 
-mod macros;
-mod tests;
+pub mod macros;
+pub mod tests;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail};
 
+use super::plan::Change;
 use super::target::Targets;
-use super::{Change, Plan};
-use crate::analysis::Analysis;
 use crate::dbt::manifest::clean_path;
-use crate::dbt::project::{File, Package, Project, Role, join};
+use crate::dbt::project::{Package, join};
 use crate::generated::{FOLDER, FORMAT, Stamp, same_code, stamped};
+use crate::model::{File, Role};
 use crate::text;
 
-/// The macros come last, since the hooks and tests decide which are needed.
-pub fn plan(analysis: &Analysis, project: &Project, targets: &Targets, plan: &mut Plan) -> Result<()> {
-    let root = &project.root;
-    tests::plan(analysis, Files::new(root, targets, Role::Node, ("test-paths", "tests")), plan)?;
-    macros::plan(analysis, project, Files::new(root, targets, Role::Macros, ("macro-paths", "macros")), plan)
-}
-
 /// Our files of one kind.
-struct Files<'a> {
+pub struct Files<'a> {
     root: &'a Package,
     targets: &'a Targets<'a>,
     /// The setting that names their folder, and its default.
@@ -34,7 +27,7 @@ struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    fn new(
+    pub fn new(
         root: &'a Package,
         targets: &'a Targets,
         role: Role,

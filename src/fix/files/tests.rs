@@ -8,11 +8,10 @@ use super::Files;
 use crate::analysis::Analysis;
 use crate::coverage::Protection;
 use crate::dbt::manifest::Node;
-use crate::dbt::project::File;
-use crate::fix::Plan;
 use crate::fix::doubted::Doubted;
+use crate::fix::plan::Plan;
 use crate::generated::test;
-use crate::rules::Rule;
+use crate::model::{File, Rule};
 
 pub fn plan(analysis: &Analysis, mut files: Files, plan: &mut Plan) -> Result<()> {
     let wanted = analysis.protections.par_iter().filter_map(|protection| {
@@ -33,7 +32,7 @@ pub fn plan(analysis: &Analysis, mut files: Files, plan: &mut Plan) -> Result<()
 }
 
 fn is_allowed(analysis: &Analysis, Protection { key, .. }: &Protection) -> bool {
-    let rule = if key.is_foreign() { Rule::UntestedForeignKey } else { Rule::UntestedKey };
+    let rule = if key.is_foreign() { Rule::UNTESTED_FOREIGN_KEY } else { Rule::UNTESTED_KEY };
     !analysis.ignores(&key.node.id, rule) && test::obstacle(&analysis.workspace, key).is_none()
 }
 

@@ -4,16 +4,17 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use super::Wish;
+use super::wish::Wish;
 use crate::analysis::Analysis;
 use crate::coverage::guard;
 use crate::dbt::jinja::tags::{self, Tag, Token};
 use crate::dbt::manifest::{Node, Phase};
-use crate::dbt::project::File;
 use crate::dbt::workspace::Workspace;
+use crate::fix::plan::{Change, Plan};
+use crate::fix::sql_line;
 use crate::fix::target::Targets;
-use crate::fix::{Change, Plan, sql_line};
 use crate::generated::{Hook, line};
+use crate::model::File;
 use crate::text;
 
 struct Editor<'a> {

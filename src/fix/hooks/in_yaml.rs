@@ -5,16 +5,16 @@ use std::{mem, ptr};
 
 use rustc_hash::FxHashSet;
 
-use super::Wish;
+use super::wish::Wish;
 use crate::analysis::Analysis;
 use crate::dbt::manifest::{Node, Phase};
-use crate::dbt::project::config;
 use crate::dbt::project::yaml::Yaml;
-use crate::dbt::project::{File, PROJECT_FILE, Project};
-use crate::fix::Plan;
+use crate::dbt::project::{PROJECT_FILE, Project, config};
+use crate::fix::plan::Plan;
 use crate::fix::target::Targets;
 use crate::fix::yaml::{self, Addition};
 use crate::generated::{Hook, PREFIX};
+use crate::model::File;
 
 /// The edits to one file. Each addition is for one node.
 #[derive(Default)]

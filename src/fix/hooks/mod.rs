@@ -6,12 +6,13 @@ mod wish;
 
 use rustc_hash::FxHashMap;
 
-use super::Plan;
+use super::plan::Plan;
 use super::target::Targets;
 use crate::analysis::Analysis;
 use crate::dbt::manifest::Node;
-use crate::dbt::project::{File, Project, Role};
+use crate::dbt::project::Project;
 use crate::generated::Hook;
+use crate::model::{File, Role};
 use in_yaml::YamlPlanner;
 use wish::Wish;
 

@@ -6,11 +6,11 @@ use rustc_hash::FxHashMap;
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection, guard};
 use crate::dbt::manifest::Node;
-use crate::dbt::project::{Project, Role};
+use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
 use crate::fix::doubted::Doubted;
 use crate::generated::{Hook, PREFIX};
-use crate::rules::Rule;
+use crate::model::{Role, Rule};
 
 pub struct Wish {
     pub node: &'static Node,
@@ -50,7 +50,7 @@ fn mentions_hook(workspace: &Workspace, project: &Project, node: &Node) -> bool 
 fn wish(analysis: &Analysis, node: &'static Node, protections: &[Protection]) -> Wish {
     let unique = || protections.iter().filter(|found| !found.key.is_foreign());
     let keys: Vec<_> = unique().map(|found| found.key.columns.clone()).collect();
-    let phases = if keys.is_empty() || analysis.ignores(&node.id, Rule::UnguardedWrite) {
+    let phases = if keys.is_empty() || analysis.ignores(&node.id, Rule::UNGUARDED_WRITE) {
         &[]
     } else {
         guard::needed(&analysis.workspace, node)

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use granit_parser::StructureStyle;
 
-use super::{Addition, Splice, dash_before, ends_in_block_scalar, line_end, line_start};
+use super::splice::{Addition, Splice, dash_before, ends_in_block_scalar, line_end, line_start};
 use crate::dbt::jinja::literal;
 use crate::dbt::manifest::Phase;
 use crate::dbt::project::yaml::{Kind, Yaml};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use granit_parser::StructureStyle;
 use rustc_hash::FxHashSet;
 
-use super::{Splice, dash_before, ends_in_block_scalar, line_end, line_start};
+use super::splice::{Splice, dash_before, ends_in_block_scalar, line_end, line_start};
 use crate::dbt::project::yaml::{Kind, Yaml};
 
 struct Remover<'a> {

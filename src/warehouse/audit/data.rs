@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 
-use super::scratch;
+use super::scope::Scope;
+use super::survey::Survey;
+use super::{findings, remedy};
+use crate::dbt::command::Dbt;
 use crate::dbt::jinja::literal;
-use crate::dbt::project::Project;
 use crate::generated::test::{DUPLICATES, ORPHANS};
+use crate::model::Finding;
 use crate::text::count;
-use crate::warehouse::Dbt;
 use crate::warehouse::catalog::LiveKey;
 use crate::warehouse::scratch::Facts;
 
@@ -22,8 +24,8 @@ pub enum Data {
     Unreadable(String),
 }
 
-pub fn check(dbt: &Dbt, project: &Project, keys: &[&LiveKey]) -> Result<Vec<Data>> {
-    let mut scratch = scratch(project);
+pub fn check(dbt: &Dbt, scope: &Scope, keys: &[&LiveKey]) -> Result<Vec<Data>> {
+    let mut scratch = scope.scratch();
     scratch.add_shipped(&[DUPLICATES, ORPHANS], |_| true);
     let model = |index| format!("key_{index}");
     let probes: Vec<_> = keys.iter().map(|key| probe(key)).collect();
@@ -65,4 +67,34 @@ fn judge(key: &LiveKey, facts: &Facts, model: &str) -> Result<Data, String> {
         (0, Some(false)) => Data::Skipped,
         (0, None) => Data::Unreadable("EXPLAIN gave no plan to show that the check read the rows".to_owned()),
     })
+}
+
+pub fn finding(key: &LiveKey, data: &Data, scope: &Scope, survey: &Survey) -> Option<Finding> {
+    const REPAIR: &str = "Queries can be wrong until the rows are repaired. These statements, which were not run, go back to NORELY:";
+    let table = &key.table;
+    let broken = |rule, defect| (rule, format!("{table} has {defect}, against its RELY {key}."), REPAIR);
+    let (rule, message, help) = match (data, &key.parent) {
+        (Data::Clean | Data::NotChecked, _) => return None,
+        (Data::Unreadable(cause), _) => {
+            let message = format!("{table} could not be audited: {cause}");
+            return Some(findings::on_key(
+                scope,
+                findings::UNREADABLE,
+                key,
+                message,
+                findings::MAKE_READABLE,
+            ));
+        }
+        (Data::Skipped, _) => (
+            findings::UNREADABLE,
+            format!("The optimizer answered the check of the {key} of {table} without a scan."),
+            "Its result means nothing, and `dbt-rely-fix verify` shows which checks are affected. To check the rows, go back to NORELY:",
+        ),
+        (Data::Broken(rows), Some(parent)) => {
+            broken(findings::ORPHANS, format!("{} with no parent in {parent}", count(*rows, "row")))
+        }
+        (Data::Broken(keys), None) => broken(findings::DUPLICATES, count(*keys, "duplicated key")),
+    };
+    let lines = remedy::to_norely(key, survey.keys());
+    Some(Finding { lines, ..findings::on_key(scope, rule, key, message, help) })
 }

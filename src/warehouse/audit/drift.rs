@@ -1,10 +1,11 @@
 //! Where the catalog and the project disagree.
 
+use super::findings::{MISSING_KEY, UNKNOWN_KEY, on_key, on_table};
+use super::remedy;
 use super::scope::Scope;
 use super::survey::Survey;
-use super::{Finding, Problem, remedy};
-use crate::dbt::project::Project;
-use crate::keys::{Key, Kind, Origin};
+use crate::dbt::key::Key;
+use crate::model::{Finding, Kind, Origin};
 use crate::text::{same_name, same_names};
 use crate::warehouse::catalog::{LiveKey, Table};
 
@@ -23,12 +24,12 @@ pub fn unknown(live: &LiveKey, scope: &Scope) -> Option<Finding> {
         None => "on a new source for this table".to_owned(),
     };
     let help = format!("Declare it {place}, then run `dbt-rely-fix apply --parse`:");
-    Some(Finding::on_key(Problem::UnknownKey, live, message, &help, remedy::meta(live)))
+    Some(Finding { lines: remedy::meta(live), ..on_key(scope, UNKNOWN_KEY, live, message, &help) })
 }
 
 /// The project's RELY keys that their tables lack.
-pub fn missing(project: &Project, scope: &Scope, survey: &Survey) -> Vec<Finding> {
-    let is_v2 = project.root.settings.get("flags").get("use_materialization_v2").to_json() == true;
+pub fn missing(scope: &Scope, survey: &Survey) -> Vec<Finding> {
+    let is_v2 = scope.project.root.settings.get("flags").get("use_materialization_v2").to_json() == true;
     let dropping_adapter = Some(&*survey.adapter_version).filter(|version| !is_v2 && drops_rely(version));
     let mut findings = Vec::new();
     for (table, _) in scope.selected() {
@@ -40,12 +41,11 @@ pub fn missing(project: &Project, scope: &Scope, survey: &Survey) -> Vec<Finding
                 None => continue,
             };
             let message = format!("{table} lacks the RELY {key} that {} declares.", key.location);
-            findings.push(Finding::new(
-                Problem::MissingKey,
-                table,
-                message,
-                &format!("Likely cause: {cause}."),
-            ));
+            let finding = on_table(scope, MISSING_KEY, table, message, &format!("Likely cause: {cause}."));
+            // A key that is not in the catalog cannot make a query wrong.
+            findings.push(
+                Finding { subject: key.identity(), location: key.location.clone(), ..finding }.warning(),
+            );
         }
     }
     findings

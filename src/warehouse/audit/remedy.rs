@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
+use crate::databricks::sql;
 use crate::dbt::jinja::{is_template, literal};
-use crate::keys::Kind;
 use crate::keys::settings::META_KEY;
-use crate::sql;
+use crate::model::Kind;
 use crate::text::same_names;
 use crate::warehouse::catalog::LiveKey;
 

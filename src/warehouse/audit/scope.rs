@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::Analysis;
+use crate::dbt::key::Key;
 use crate::dbt::manifest::Node;
+use crate::dbt::project::Project;
 use crate::dbt::selection::Selection;
-use crate::keys::Key;
 use crate::warehouse::catalog::Table;
+use crate::warehouse::scratch::Scratch;
 
 pub struct Scope<'a> {
+    pub project: &'a Project,
     pub analysis: &'a Analysis,
     /// Each table of the project, and whether a node that names it is selected.
     tables: BTreeMap<Table, (&'static Node, bool)>,
@@ -18,7 +21,7 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(analysis: &'a Analysis, selection: &Selection) -> Self {
+    pub fn new(project: &'a Project, analysis: &'a Analysis, selection: &Selection) -> Self {
         let workspace = &analysis.workspace;
         let mut tables = BTreeMap::new();
         let is_stored =
@@ -34,7 +37,12 @@ impl<'a> Scope<'a> {
         for key in analysis.protections.iter().map(|protection| &protection.key) {
             declared.entry(Table::new(key.node.relation())).or_default().push(key);
         }
-        Self { analysis, tables, declared, takes_others: selection.select.is_empty() }
+        Self { project, analysis, tables, declared, takes_others: selection.select.is_empty() }
+    }
+
+    /// An empty scratch project with the macros that `audit` queries through.
+    pub fn scratch(&self) -> Scratch {
+        Scratch::new(&self.project.root, include_str!("../../../templates/warehouse/audit.sql"))
     }
 
     pub fn selected(&self) -> impl Iterator<Item = (&Table, &'static Node)> {

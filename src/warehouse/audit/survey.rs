@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::findings::{MAKE_READABLE, UNREADABLE, UNSEEN_TABLES, on_name, on_table};
 use super::scope::Scope;
-use super::{Finding, Problem, scratch};
+use crate::databricks::sql;
+use crate::dbt::command::Dbt;
 use crate::dbt::jinja::literal;
-use crate::dbt::project::Project;
-use crate::keys::Kind;
-use crate::sql;
+use crate::model::{Finding, Kind};
 use crate::text::{count, same_name};
-use crate::warehouse::Dbt;
 use crate::warehouse::catalog::{LiveKey, Table, described_keys};
 use crate::warehouse::scratch::Facts;
 
@@ -37,13 +36,13 @@ impl Survey {
         self.described.values().flatten()
     }
 
-    pub fn take(dbt: &Dbt, project: &Project, scope: &Scope, findings: &mut Vec<Finding>) -> Result<Self> {
-        let wanted = list(dbt, project, scope, findings)?;
+    pub fn take(dbt: &Dbt, scope: &Scope, findings: &mut Vec<Finding>) -> Result<Self> {
+        let wanted = list(dbt, scope, findings)?;
         let mut survey = Self::default();
         if wanted.is_empty() {
             return Ok(survey);
         }
-        let mut scratch = scratch(project);
+        let mut scratch = scope.scratch();
         for (index, table) in wanted.keys().enumerate() {
             let query = literal::string(&format!("describe table extended {}", table.quoted()));
             scratch.add_probe(&format!("table_{index}"), &format!("probe_query('description', {query})"));
@@ -56,7 +55,10 @@ impl Survey {
                 Ok(keys) => _ = survey.described.insert(table, keys),
                 Err(_) if !scope.includes(&table) => {}
                 Err(cause) if listed.is_empty() && is_not_found(&cause) => _ = survey.absent.insert(table),
-                Err(cause) => findings.push(Finding::unreadable(&table, &cause)),
+                Err(cause) => {
+                    let message = format!("{table} could not be audited: {cause}");
+                    findings.push(on_table(scope, UNREADABLE, &table, message, MAKE_READABLE));
+                }
             }
         }
         survey.name_parent_columns();
@@ -87,15 +89,10 @@ fn complete(keys: Vec<LiveKey>, listed: &[String]) -> Result<Vec<LiveKey>, Strin
     }
 }
 
-fn list(
-    dbt: &Dbt,
-    project: &Project,
-    scope: &Scope,
-    findings: &mut Vec<Finding>,
-) -> Result<BTreeMap<Table, Vec<String>>> {
+fn list(dbt: &Dbt, scope: &Scope, findings: &mut Vec<Finding>) -> Result<BTreeMap<Table, Vec<String>>> {
     let schemas = Vec::from_iter(scope.schemas());
     let catalogs: Vec<_> = schemas.chunk_by(|a, b| a.0 == b.0).collect();
-    let mut scratch = scratch(project);
+    let mut scratch = scope.scratch();
     for (index, schemas) in catalogs.iter().enumerate() {
         let names: Vec<_> = schemas.iter().map(|(_, schema)| sql_string(schema)).collect();
         let [catalog, names] =
@@ -109,7 +106,10 @@ fn list(
     for (index, catalog) in catalogs.iter().map(|schemas| schemas[0].0).enumerate() {
         match listing.read(&facts, &format!("catalog_{index}"), catalog, scope) {
             Ok(()) => listed.push(catalog),
-            Err(cause) => findings.push(Finding::unreadable(&catalog, &cause)),
+            Err(cause) => {
+                let message = format!("{catalog} could not be audited: {cause}");
+                findings.push(on_name(scope, UNREADABLE, catalog, message, MAKE_READABLE));
+            }
         }
     }
     // information_schema leaves out what the user may not access. DESCRIBE tells that from what is not there.
@@ -126,7 +126,7 @@ fn list(
     findings.extend(unseen.iter().map(|(schema, tables)| {
         let message = format!("{schema} does not show {} of the project.", count(*tables, "relation"));
         let help = "What is not built, or is hidden from this target's user, was not audited.";
-        Finding::new(Problem::UnseenTables, schema, message, help)
+        on_name(scope, UNSEEN_TABLES, schema, message, help).warning()
     }));
     Ok(listing.wanted)
 }

@@ -2,12 +2,13 @@
 
 use crate::analysis::Analysis;
 use crate::coverage::overrides::{self, UNIQUE};
-use crate::coverage::{KeyTest, Protection, Verdict, guard};
+use crate::coverage::{KeyTest, Protection, guard};
+use crate::databricks::verdict::Verdict;
 use crate::dbt::jinja::literal;
 use crate::dbt::manifest::Phase;
 use crate::generated::Hook;
 use crate::generated::test::{DUPLICATES, ORPHANS};
-use crate::rules::Rule;
+use crate::model::Rule;
 use crate::warehouse::scratch::Scratch;
 
 pub const BUILT_IN: &str = "built_in";
@@ -128,7 +129,7 @@ fn hooks(analysis: &Analysis) -> Vec<Check> {
     let hook = |phase, id, title, method| {
         let is_needed = analysis.protections.iter().any(|Protection { key, .. }| {
             !key.is_foreign()
-                && !analysis.ignores(&key.node.id, Rule::UnguardedWrite)
+                && !analysis.ignores(&key.node.id, Rule::UNGUARDED_WRITE)
                 && guard::needed(&analysis.workspace, key.node).contains(&phase)
         });
         let is_present = is_installed(analysis, Hook::macro_name(phase));

@@ -10,7 +10,8 @@ use crate::coverage::overrides;
 use crate::dbt::manifest::Macro;
 use crate::dbt::project::{PROJECT_FILE, Project};
 use crate::dbt::workspace::Workspace;
-use crate::generated::{PREFIX, test::ORPHANS};
+use crate::generated::PREFIX;
+use crate::generated::test::ORPHANS;
 use crate::warehouse::scratch::{Scratch, settings_of};
 
 /// The scratch project has its own.

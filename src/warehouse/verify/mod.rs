@@ -2,97 +2,44 @@
 
 mod checks;
 mod macros;
-pub mod report;
+mod trial;
 
+use std::collections::BTreeSet;
 use std::time::SystemTime;
 
 use anyhow::{Result, anyhow};
-use serde::Serialize;
+use rustc_hash::FxHashSet;
 use serde_json::json;
 
-use super::Dbt;
+pub use trial::{Trial, Verdict};
+
 use super::catalog::{Table, described_keys};
 use super::scratch::{Facts, Scratch};
 use crate::analysis::Analysis;
-use crate::coverage::{Guard, Protection};
+use crate::dbt::command::Dbt;
 use crate::dbt::jinja::literal;
-use crate::dbt::manifest::Node;
 use crate::dbt::project::Project;
-use crate::rules::Rule;
-use crate::text;
-use checks::{BUILT_IN, Check, Method};
+use crate::model::{Finding, Rule};
+use crate::{fix, rules, text};
 
 /// Each table that a run can make, the child before its parent. Only a blind guard lets the last two be built.
 const TABLES: [&str; 5] = ["child", "parent", "history", "guard", "guard_join"];
 const PLANT: &str = "plant";
 
 pub struct Verification {
-    target: String,
-    schema: String,
-    trials: Vec<Trial>,
+    pub target: String,
+    pub schema: String,
+    pub trials: Vec<Trial>,
     /// The nodes that need a guard and have none that works.
-    unguarded: Vec<String>,
+    pub unguarded: Vec<String>,
     /// The nodes with a key that no tried or safe test covers.
-    untested: Vec<String>,
+    pub untested: Vec<String>,
     /// The nodes that may send a RELY key that could not be worked out.
-    unresolved: Vec<String>,
+    pub unresolved: Vec<String>,
     /// Does DESCRIBE show the planted RELY, as `audit` needs it to?
-    shows_rely: bool,
-}
-
-struct Trial {
-    check: Check,
-    result: Verdict,
-    scans: Option<bool>,
-    /// dbt's message, if the check could not run.
-    error: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Verdict {
-    Caught,
-    Blind,
-    Missing,
-    Failed,
-}
-
-impl Verification {
-    pub fn has_failed(&self) -> bool {
-        [&self.unguarded, &self.untested, &self.unresolved].iter().any(|nodes| !nodes.is_empty())
-            || self.trials.iter().any(Trial::is_error)
-    }
-
-    /// None if the built-in test, which shows it, could not run.
-    fn applies_rewrites(&self) -> Option<bool> {
-        let built_in = self.trials.iter().find(|trial| trial.check.id == BUILT_IN)?;
-        built_in.error.is_none().then_some(built_in.result == Verdict::Blind)
-    }
-}
-
-impl Trial {
-    fn is_error(&self) -> bool {
-        self.check.is_needed && self.result != Verdict::Caught
-    }
-
-    fn judge(check: Check, facts: &Facts, prefix: &str) -> Self {
-        let model = check.model(prefix);
-        let caught = match check.method {
-            Method::Test(_) => facts.count(&model).map(|rows| rows > 0),
-            // A hook's error must be its own: any other would stop the write as well.
-            Method::Guard { .. } | Method::TableCheck => match facts.outcome(&model) {
-                Err(message) if message.contains(&format!("{model} has 1 duplicated key")) => Ok(true),
-                outcome => outcome.map(|()| false),
-            },
-        };
-        let (result, error) = match caught {
-            _ if !check.is_present => (Verdict::Missing, None),
-            Ok(true) => (Verdict::Caught, None),
-            Ok(false) => (Verdict::Blind, None),
-            Err(message) => (Verdict::Failed, Some(message)),
-        };
-        Self { scans: facts.scans(&model, check.tables), check, result, error }
-    }
+    pub shows_rely: bool,
+    pub applies_rewrites: Option<bool>,
+    pub findings: Vec<Finding>,
 }
 
 pub fn run(dbt: &Dbt, project: &Project, analysis: &Analysis) -> Result<Verification> {
@@ -124,33 +71,42 @@ pub fn run(dbt: &Dbt, project: &Project, analysis: &Analysis) -> Result<Verifica
     };
     let described = described_keys(&Table::new(["", "", "parent"]), planted("description")?);
     let mut target = planted("target")?.concat().into_iter();
-    let unguarded = (analysis.protections.iter())
-        .filter(|protection| !matches!(protection.guard, Guard::NotNeeded | Guard::InPlace))
-        .map(|protection| (protection.key.node, Rule::UnguardedWrite));
-    let untested = (analysis.protections.iter())
-        .filter(|protection| !checks::cover(&checks, protection))
-        .map(|Protection { key, .. }| {
-            (key.node, if key.is_foreign() { Rule::UntestedForeignKey } else { Rule::UntestedKey })
-        });
-    let untested = labels(analysis, untested);
-    let unresolved = analysis.unresolved.iter().map(|doubt| (doubt.node, Rule::UnresolvedRely));
+    let shows_rely = described.is_ok_and(|keys| keys.iter().any(|key| key.rely));
+
+    // Of what `check` reports, these fail `verify` too: no result on scratch tables can make up for them.
+    let uncovered = analysis.protections.iter().filter(|protection| !checks::cover(&checks, protection));
+    let uncovered: FxHashSet<_> = uncovered.map(|protection| protection.key.identity()).collect();
+    let mut gaps = rules::findings(analysis);
+    gaps.retain(|gap| match gap.rule {
+        Rule::UNTESTED_KEY | Rule::UNTESTED_FOREIGN_KEY => uncovered.contains(&gap.subject),
+        Rule::UNRESOLVED_RELY => analysis.unresolved.iter().any(|found| found.subject == gap.subject),
+        rule => rule == Rule::UNGUARDED_WRITE,
+    });
+    fix::mark_unfixable(analysis, &mut gaps);
+    let trials: Vec<_> = checks.into_iter().map(|check| Trial::judge(check, &facts, &prefix)).collect();
     Ok(Verification {
         target: target.next().unwrap_or_default(),
         schema: target.next().unwrap_or_default(),
-        trials: checks.into_iter().map(|check| Trial::judge(check, &facts, &prefix)).collect(),
-        unguarded: labels(analysis, unguarded),
-        untested,
-        unresolved: labels(analysis, unresolved),
-        shows_rely: described.is_ok_and(|keys| keys.iter().any(|key| key.rely)),
+        unguarded: labels(analysis, &gaps, &[Rule::UNGUARDED_WRITE]),
+        untested: labels(analysis, &gaps, &[Rule::UNTESTED_KEY, Rule::UNTESTED_FOREIGN_KEY]),
+        unresolved: labels(analysis, &gaps, &[Rule::UNRESOLVED_RELY]),
+        findings: [trial::findings(&trials, shows_rely, &project.root.project_file.at(0..0)), gaps].concat(),
+        applies_rewrites: trial::applies_rewrites(&trials),
+        shows_rely,
+        trials,
     })
 }
 
-/// The nodes that do not ignore the rule that they break.
-fn labels<'a>(analysis: &Analysis, broken: impl Iterator<Item = (&'a Node, Rule)>) -> Vec<String> {
-    let counted = broken.filter(|(node, rule)| !analysis.ignores(&node.id, *rule));
-    let mut labels: Vec<_> = counted.map(|(node, _)| node.label()).collect();
-    labels.dedup();
-    labels
+/// The names of the nodes that break one of these rules.
+fn labels(analysis: &Analysis, findings: &[Finding], rules: &[Rule]) -> Vec<String> {
+    let broken = findings.iter().filter(|finding| rules.contains(&finding.rule));
+    let ids: BTreeSet<_> = broken.map(|finding| finding.node).collect();
+    // A macro is no node of the manifest, and its id ends with its name.
+    let label = |id: &str| match analysis.workspace.manifest.node(id) {
+        Some(node) => node.label(),
+        None => id.rsplit('.').next().unwrap_or(id).to_owned(),
+    };
+    ids.into_iter().map(label).collect()
 }
 
 fn scratch(project: &Project, prefix: &str) -> Scratch {
@@ -164,7 +120,7 @@ fn drop_call(with_schema: bool) -> String {
     format!("probe_drop({}, {with_schema})", literal::list(&TABLES))
 }
 
-/// Drops what the run's last hook did not. That the tables are next is told before the first is made.
+/// Drops what the run's last hook did not. The run logs its target first, so that we know tables may exist.
 fn clean_up(dbt: &Dbt, project: &Project, prefix: &str, facts: &Facts) -> Result<()> {
     let made_schema = facts.has("schema");
     if !made_schema && (facts.has("dropped") || !facts.has("target")) {

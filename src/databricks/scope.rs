@@ -2,8 +2,8 @@
 
 use sqlparser::ast::*;
 
-use crate::coverage::relation::{Relation, Rows, Value, number};
-use crate::dbt::manifest::Node;
+use super::relation::{Relation, Rows, Value, number};
+use crate::model::Table;
 use crate::text::{all_within, same_name};
 
 /// One item of a FROM clause.
@@ -33,6 +33,10 @@ pub fn arguments(function: &Function) -> (bool, Vec<&Expr>) {
         _ => None,
     });
     (list.duplicate_treatment == Some(DuplicateTreatment::Distinct), operands.collect())
+}
+
+pub fn is_grouped(select: &Select) -> bool {
+    !matches!(&select.group_by, GroupByExpr::Expressions(by, modifiers) if by.is_empty() && modifiers.is_empty())
 }
 
 pub fn named(columns: &[(String, Value)], name: &str) -> Option<Value> {
@@ -111,7 +115,7 @@ impl Scope {
     /// The names of these expressions, if all are unchanged columns of `table`.
     pub fn columns_of<'a>(
         &self,
-        table: &Node,
+        table: &Table,
         expressions: impl IntoIterator<Item = &'a Expr>,
     ) -> Option<Vec<String>> {
         let column = |expression| match self.value(expression, None) {
@@ -167,7 +171,7 @@ impl Scope {
         &self,
         items: &[SelectItem],
         rows: Option<&Rows>,
-    ) -> (Vec<(String, Value)>, Vec<&'static Node>) {
+    ) -> (Vec<(String, Value)>, Vec<&'static Table>) {
         let (mut columns, mut passed, mut wildcards) = (Vec::new(), Vec::new(), Vec::new());
         for item in items {
             let (qualifier, options) = match item {
@@ -209,7 +213,7 @@ impl Scope {
         }
         // Joining a CTE to itself doubles its columns each time.
         passed.truncate(10_000);
-        wildcards.sort_by_key(|table: &&Node| table.id.0);
+        wildcards.sort_by_key(|table: &&Table| table.id);
         wildcards.dedup();
         columns.append(&mut passed);
         (columns, wildcards)

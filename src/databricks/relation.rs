@@ -2,15 +2,15 @@
 
 use sqlparser::ast::{BinaryOperator, Expr, Value as Literal};
 
-use crate::dbt::manifest::Node;
+use crate::model::Table;
 use crate::text::{all_within, same_name, same_names};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     /// An unchanged column of a table.
-    Column(&'static Node, String),
+    Column(&'static Table, String),
     /// A column plus or minus a constant, which the optimizer sees through.
-    Shifted(&'static Node, String),
+    Shifted(&'static Table, String),
     /// The number of rows that share these columns.
     Copies(Vec<String>),
     /// A row's position among those that share these columns.
@@ -22,7 +22,7 @@ pub enum Value {
 pub struct Relation {
     pub columns: Vec<(String, Value)>,
     /// Tables whose columns all pass through by name.
-    pub wildcards: Vec<&'static Node>,
+    pub wildcards: Vec<&'static Table>,
     /// None where rows may have been lost.
     pub rows: Option<Rows>,
     /// It has a row whenever one of these checks finds something.
@@ -34,7 +34,7 @@ pub struct Relation {
 /// Every row of one table, but for those that the filters below removed.
 #[derive(Clone, Debug)]
 pub struct Rows {
-    pub table: &'static Node,
+    pub table: &'static Table,
     pub not_null: Vec<String>,
     /// An OR may have let through rows that those filters would remove.
     pub may_have_more: bool,
@@ -49,19 +49,25 @@ pub struct Rows {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Proof {
     /// Fires if two rows with values in all of `not_null` agree on `partition`.
-    Duplicates { table: &'static Node, partition: Vec<String>, not_null: Vec<String> },
+    Duplicates { table: &'static Table, partition: Vec<String>, not_null: Vec<String> },
     /// Fires if a row with values in all of `not_null` has no parent. Each pair is a child's and a parent's column.
-    Orphans { child: &'static Node, parent: Table, pairs: Vec<(String, String)>, not_null: Vec<String> },
+    Orphans {
+        child: &'static Table,
+        parent: ParentTable,
+        pairs: Vec<(String, String)>,
+        not_null: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Table {
-    Node(&'static Node),
+pub enum ParentTable {
+    Known(&'static Table),
+    /// Only its name is known.
     Named(Vec<String>),
 }
 
 impl Relation {
-    pub fn of_table(table: &'static Node) -> Self {
+    pub fn of_table(table: &'static Table) -> Self {
         let rows = Rows {
             table,
             not_null: Vec::new(),
@@ -75,7 +81,7 @@ impl Relation {
     }
 
     /// The tables that its columns come from.
-    pub fn tables(&self) -> Vec<&'static Node> {
+    pub fn tables(&self) -> Vec<&'static Table> {
         let of_columns = self.columns.iter().filter_map(|column| match column.1 {
             Value::Column(table, _) => Some(table),
             _ => None,
@@ -91,7 +97,7 @@ impl Relation {
     /// Is it known to have no columns but those that it declares?
     pub fn declares_all(&self) -> bool {
         !(self.columns.is_empty() && self.wildcards.is_empty())
-            && self.wildcards.iter().all(|table| table.has_contract())
+            && self.wildcards.iter().all(|table| table.lists_all_columns)
     }
 
     pub fn value(&self, name: &str) -> Value {
@@ -204,8 +210,8 @@ impl Relation {
     }
 }
 
-fn declares(table: &Node, column: &str) -> bool {
-    table.column_list().iter().any(|(name, _)| same_name(name, column))
+fn declares(table: &Table, column: &str) -> bool {
+    table.columns.iter().any(|name| same_name(name, column))
 }
 
 pub fn number(expression: &Expr) -> Option<f64> {

@@ -2,10 +2,8 @@
 
 use sqlparser::ast::*;
 
-use super::scope::{Scope, Source, column_reference};
-use super::{Reader, is_grouped};
-use crate::coverage::relation::{Proof, Relation, Rows, Table, Value};
-use crate::keys::constraint::primary_key;
+use super::relation::{ParentTable, Proof, Relation, Rows, Value};
+use super::scope::{Scope, Source, column_reference, is_grouped};
 use crate::text::{all_within, same_name};
 
 pub fn conjuncts(condition: &Expr) -> Vec<&Expr> {
@@ -33,60 +31,58 @@ pub fn anti_join(child: &Source, parent: &Source, operator: &JoinOperator) -> Op
     proof(child, child.relation.whole()?, parent, pairs)
 }
 
-impl Reader<'_> {
-    /// The proof in `NOT EXISTS (...)` or `column NOT IN (...)`.
-    pub(super) fn missing_parent(
-        &mut self,
-        scope: &Scope,
-        relation: &Relation,
-        condition: &Expr,
-    ) -> Option<Proof> {
-        let ([child], rows) = (&scope.sources[..], relation.whole()?) else { return None };
-        let (subquery, tested) = match condition {
-            Expr::Exists { subquery, negated: true } => (subquery, None),
-            Expr::In { expr, target: InTarget::Subquery(subquery), negated: true, .. } => {
-                (subquery, Some(column_in(child, expr)?))
-            }
-            _ => return None,
-        };
-        let (SetExpr::Select(select), None, None) = (&*subquery.body, &subquery.with, &subquery.limit_clause)
-        else {
-            return None;
-        };
-        let ([from], [item]) = (&select.from[..], &select.projection[..]) else { return None };
-        // A subquery in this FROM is read again with the rest of the SELECT, which nesting would multiply.
-        let is_plain = from.joins.is_empty()
-            && select.having.is_none()
-            && select.lateral_views.is_empty()
-            && !is_grouped(select);
-        let parent = (is_plain && matches!(from.relation, TableFactor::Table { .. }))
-            .then(|| self.source(&from.relation))?;
-        let selected = match item {
-            SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => Some(expr),
-            _ => None,
-        };
-        let Some(tested) = tested else {
-            // An aggregate always gives a row.
-            let gives_own_rows = selected
-                .is_none_or(|expr| matches!(expr, Expr::Value(_)) || column_reference(expr).is_some());
-            let condition = select.selection.as_ref().filter(|_| gives_own_rows)?;
-            return proof(child, rows, &parent, equalities(child, &parent, condition, true)?);
-        };
-        // One NULL among the parents makes NOT IN find nothing.
-        let name = column_in(&parent, selected?)?;
-        let is_filtered = select.selection.iter().flat_map(conjuncts).any(|condition| {
+/// The proof in `NOT EXISTS (...)` or `column NOT IN (...)`.
+pub fn missing_parent(
+    scope: &Scope,
+    relation: &Relation,
+    condition: &Expr,
+    read_source: impl FnOnce(&TableFactor) -> Source,
+) -> Option<Proof> {
+    let ([child], rows) = (&scope.sources[..], relation.whole()?) else { return None };
+    let (subquery, tested) = match condition {
+        Expr::Exists { subquery, negated: true } => (subquery, None),
+        Expr::In { expr, target: InTarget::Subquery(subquery), negated: true, .. } => {
+            (subquery, Some(column_in(child, expr)?))
+        }
+        _ => return None,
+    };
+    let (SetExpr::Select(select), None, None) = (&*subquery.body, &subquery.with, &subquery.limit_clause)
+    else {
+        return None;
+    };
+    let ([from], [item]) = (&select.from[..], &select.projection[..]) else { return None };
+    // A subquery in this FROM is read again with the rest of the SELECT, which nesting would multiply.
+    let is_plain = from.joins.is_empty()
+        && select.having.is_none()
+        && select.lateral_views.is_empty()
+        && !is_grouped(select);
+    let parent = (is_plain && matches!(from.relation, TableFactor::Table { .. }))
+        .then(|| read_source(&from.relation))?;
+    let selected = match item {
+        SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => Some(expr),
+        _ => None,
+    };
+    let Some(tested) = tested else {
+        // An aggregate always gives a row.
+        let gives_own_rows =
+            selected.is_none_or(|expr| matches!(expr, Expr::Value(_)) || column_reference(expr).is_some());
+        let condition = select.selection.as_ref().filter(|_| gives_own_rows)?;
+        return proof(child, rows, &parent, equalities(child, &parent, condition, true)?);
+    };
+    // One NULL among the parents makes NOT IN find nothing.
+    let name = column_in(&parent, selected?)?;
+    let is_filtered = select.selection.iter().flat_map(conjuncts).any(|condition| {
             matches!(condition, Expr::IsNotNull(operand) if column_in(&parent, operand).is_some_and(|column| same_name(column, name)))
         });
-        let is_never_null = match (parent.relation.value(name), &parent.relation.rows) {
-            (Value::Column(table, column), Some(rows)) => {
-                let filtered = if rows.may_have_more { &[][..] } else { &rows.not_null };
-                all_within(&[column], &[&primary_key(table), filtered].concat())
-            }
-            _ => false,
-        };
-        (is_filtered || is_never_null)
-            .then(|| proof(child, rows, &parent, vec![(tested.to_owned(), name.to_owned())]))?
-    }
+    let is_never_null = match (parent.relation.value(name), &parent.relation.rows) {
+        (Value::Column(table, column), Some(rows)) => {
+            let filtered = if rows.may_have_more { &[][..] } else { &rows.not_null };
+            all_within(&[column], &[&table.primary_key[..], filtered].concat())
+        }
+        _ => false,
+    };
+    (is_filtered || is_never_null)
+        .then(|| proof(child, rows, &parent, vec![(tested.to_owned(), name.to_owned())]))?
 }
 
 /// The name of a column that is not qualified as another table's.
@@ -125,9 +121,9 @@ fn equalities(
 
 fn proof(child: &Source, rows: &Rows, parent: &Source, pairs: Vec<(String, String)>) -> Option<Proof> {
     let table = match &parent.relation.rows {
-        Some(rows) => Table::Node(rows.table),
+        Some(rows) => ParentTable::Known(rows.table),
         None if parent.relation.wildcards.is_empty() && parent.relation.columns.is_empty() => {
-            Table::Named(parent.table.clone()?)
+            ParentTable::Named(parent.table.clone()?)
         }
         None => return None,
     };
@@ -136,7 +132,7 @@ fn proof(child: &Source, rows: &Rows, parent: &Source, pairs: Vec<(String, Strin
         _ => None,
     };
     let resolved = pairs.into_iter().map(|(own, theirs)| {
-        column(child, own).zip(if matches!(table, Table::Named(_)) {
+        column(child, own).zip(if matches!(table, ParentTable::Named(_)) {
             Some(theirs)
         } else {
             column(parent, theirs)

@@ -2,15 +2,15 @@
 
 use serde_json::Value;
 
-use super::{Kind, ddl};
-use crate::dbt::jinja::is_template;
-use crate::dbt::jinja::tags::{self, Tag};
-use crate::dbt::manifest::{Json, Node};
-use crate::dbt::project::compare::same_text;
-use crate::dbt::project::yaml::Yaml;
-use crate::dbt::project::{File, Location};
-use crate::dbt::workspace::Workspace;
-use crate::sql;
+use super::jinja::is_template;
+use super::jinja::tags::{self, Tag};
+use super::manifest::{Json, Node};
+use super::meta::written_meta;
+use super::project::compare::same_text;
+use super::project::yaml::Yaml;
+use super::workspace::Workspace;
+use crate::databricks::{ddl, sql};
+use crate::model::{File, Kind, Location};
 use crate::text::has_rely_letters;
 
 #[derive(Debug)]
@@ -83,11 +83,11 @@ impl Constraint {
         let mut add = |file: &'static File, list: &[Yaml], column, is_legacy| {
             found.extend(list.iter().filter_map(|item| {
                 let place = item.get("rely").or(item.get("expression")).or(item).resolved();
-                Some((Self::new(&item.to_json(), column, is_legacy)?, file.at(place.span.clone()).narrowed()))
+                Some((Self::new(&item.to_json(), column, is_legacy)?, file.at(place.span.clone()).at_rely()))
             }));
         };
         let entry = workspace.entry(node);
-        if let Some((list, file)) = super::settings::written_meta(workspace, node, "constraints") {
+        if let Some((list, file)) = written_meta(workspace, node, "constraints") {
             add(file, list.items(), None, true);
         }
         if let Some(entry) = entry {

@@ -11,9 +11,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::progress::Step;
-use crate::dbt::manifest::Manifest;
+use super::manifest::Manifest;
 use crate::interrupt;
+use crate::progress::Step;
+use crate::verbose::verbose;
 
 /// How long dbt gets to cancel its queries after a signal.
 const GRACE: Duration = Duration::from_secs(10);
@@ -52,7 +53,7 @@ impl Dbt<'_> {
 
     /// Runs a command with all its files in `output`, and returns the path of `artifact` there.
     /// A run in which only nodes failed still writes its artifact.
-    pub(super) fn run(
+    pub fn run(
         &self,
         words: &[&str],
         project: &Path,
@@ -94,6 +95,8 @@ impl Dbt<'_> {
         {
             dbt.env("DBT_PROFILES_DIR", &self.folder);
         }
+        // The user's own arguments are left out, since `--vars` may hold a secret.
+        verbose!("running `dbt {}` in {}", words.join(" "), project.display());
         dbt
     }
 }

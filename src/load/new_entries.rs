@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Change;
-use super::properties::has_computed_names;
+use crate::dbt::freshness::changes::Change;
+use crate::dbt::freshness::comparison::has_computed_names;
 use crate::dbt::manifest::Node;
 use crate::dbt::project::Entry;
 use crate::dbt::project::yaml::Yaml;

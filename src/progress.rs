@@ -2,12 +2,14 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use crate::verbose;
+
 /// Dropping it ends the line.
 pub struct Step(String);
 
 impl Step {
     pub fn start(title: &str) -> Self {
-        _ = write!(io::stderr(), "{title}...");
+        _ = write!(io::stderr(), "{title}...{}", if verbose::is_on() { "\n" } else { "" });
         Self(title.to_owned())
     }
 

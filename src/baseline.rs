@@ -1,69 +1,51 @@
 //! `check --state`: which findings an older manifest already had.
 //!
-//! That manifest comes without its files, so its analysis can be wrong. In doubt, a finding is new.
+//! That manifest comes without its files, so its analysis can be wrong. When unsure, a finding counts as new.
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::Analysis;
-use crate::cli::input::Input;
 use crate::coverage::Guard;
-use crate::dbt::freshness::OwnOutput;
+use crate::dbt::constraint::Constraint;
 use crate::dbt::manifest::Manifest;
 use crate::dbt::selection::Selection;
 use crate::dbt::workspace::Workspace;
-use crate::keys::constraint::Constraint;
-use crate::rules::{self, Finding, Rule};
+use crate::load::{OwnOutput, load};
+use crate::model::{Finding, Rule};
+use crate::rules;
 
-pub struct State {
+pub struct Baseline {
     analysis: Analysis,
     /// By fingerprint.
     findings: FxHashMap<String, Finding>,
 }
 
-impl State {
-    /// Takes a manifest or, as dbt's `--state` does, the folder that holds it.
-    pub fn read(path: &Path, input: &Input) -> Result<Self> {
-        let path = if path.is_dir() { path.join("manifest.json") } else { path.to_owned() };
-        let real = dunce::canonicalize(&path).ok().with_context(|| {
-            format!(
-                "--state: there is no manifest at {}\nName one that dbt wrote before the change.",
-                path.display()
-            )
-        })?;
-        let project = input.project()?;
-        let own = [input.manifest_path(&project), input.parsed_path(&project)];
-        ensure!(
-            !own.iter().flatten().any(|own| dunce::canonicalize(own).is_ok_and(|own| own == real)),
-            "--state names the project's own manifest, so no finding could be new\n\
-             Name a copy of one that dbt wrote before the change."
-        );
-        let analysis = Manifest::read(&path)
-            .and_then(|old| {
-                Analysis::new(Workspace::of_manifest(old), Selection::default(), OwnOutput::Counts)
-            })
-            .context("--state")?;
+impl Baseline {
+    pub fn read(manifest: &Path) -> Result<Self> {
+        let loaded = load(None, || Manifest::read(manifest), OwnOutput::Counts)?;
+        let analysis = Analysis::new(loaded, Selection::default())?;
 
         // Without their files, the working macros of an earlier release look edited.
         let untrusted = analysis.protections.iter().filter(|found| found.guard == Guard::Untrusted);
         let maybe_guarded: FxHashSet<_> = untrusted.map(|found| found.key.node.id.0).collect();
         let findings = rules::findings(&analysis)
             .into_iter()
-            .filter(|finding| finding.rule != Rule::UnguardedWrite || !maybe_guarded.contains(finding.node))
+            .filter(|finding| finding.rule != Rule::UNGUARDED_WRITE || !maybe_guarded.contains(finding.node))
             .map(|finding| (finding.fingerprint(), finding))
             .collect();
         Ok(Self { analysis, findings })
     }
 
-    /// Was the finding there, as severe and for the same reason? Each old finding answers for one.
+    /// Was the finding there, as severe and for the same reason? An old finding matches at most one new one.
     pub fn take(&mut self, finding: &Finding, now: &Analysis) -> bool {
         self.findings.remove(&finding.fingerprint()).is_some_and(|old| {
             let has_same_cause = match finding.rule {
                 // Its notes only say where the test is.
-                Rule::BlindTest => true,
-                Rule::UnresolvedRely => {
+                rules::BLIND_TEST => true,
+                Rule::UNRESOLVED_RELY => {
                     unresolved_code(&old, &self.analysis) == unresolved_code(finding, now)
                 }
                 _ => old.notes.iter().all(|note| finding.notes.contains(note)),

@@ -1,16 +1,16 @@
 //! The nodes whose YAML can change a verdict.
 
-use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hook_data;
 use crate::coverage::exposing;
+use crate::dbt::constraint::Constraint;
 use crate::dbt::manifest::{Node, Phase};
+use crate::dbt::meta::written_meta;
 use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
-use crate::keys::constraint::Constraint;
-use crate::keys::settings::{META_KEY, written_meta};
+use crate::keys::settings::META_KEY;
 use crate::keys::{Keys, Wordings};
 use crate::text::has_rely_letters;
 
@@ -21,16 +21,14 @@ pub struct Watched {
     /// A table that turns into a view shows the key to its own tests.
     pub readers: Vec<&'static Node>,
     /// Disabled nodes that say RELY or read a watched one.
-    pub disabled: FxHashSet<&'static str>,
+    pub disabled: FxHashMap<&'static str, &'static Node>,
 }
 
 impl Watched {
-    /// Finds them, and has their YAML parsed.
-    pub fn load(workspace: &mut Workspace, keys: &Keys, wordings: &Wordings) -> Result<Self> {
-        let manifest = workspace.manifest;
+    pub fn new(workspace: &Workspace, keys: &Keys) -> Self {
+        let (manifest, by_id) = (workspace.manifest, |node: &'static Node| (node.id.0, node));
         let exposed = keys.keys.iter().flat_map(|key| exposing(manifest, key.node));
-        let mut relations: FxHashMap<_, _> =
-            exposed.chain(keys.nodes()).map(|node| (node.id.0, node)).collect();
+        let mut relations: FxHashMap<_, _> = exposed.chain(keys.nodes()).map(by_id).collect();
         let children: Vec<_> = relations.values().flat_map(|node| manifest.children(node)).collect();
         let of_kind = |is_it: fn(&Node) -> bool| children.iter().copied().filter(move |child| is_it(child));
         let singular_tests: Vec<_> = of_kind(|child| child.is_test() && !child.is_generic_test()).collect();
@@ -52,29 +50,25 @@ impl Watched {
                 && child.is_generic_test()
                 && child.test_metadata.get("name").text() != "relationships"
         });
-        relations
-            .extend(from_elsewhere.filter_map(|test| workspace.subject(test)).map(|node| (node.id.0, node)));
+        relations.extend(from_elsewhere.filter_map(|test| workspace.subject(test)).map(by_id));
 
-        let described = relations.values().chain(&singular_tests).chain(&disabled);
-        workspace.properties.include(described.copied(), "")?;
-        workspace.properties.include(readers.iter().copied(), "materialized")?;
-        let disabled = disabled.iter().map(|node| node.id.0).collect();
-        let mut watched = Self { relations, singular_tests, readers, disabled };
+        Self { relations, singular_tests, readers, disabled: disabled.into_iter().map(by_id).collect() }
+    }
 
-        let declaring = watched.newly_declaring(workspace, wordings);
-        for &node in &declaring {
-            if node.is_enabled() {
-                watched.relations.insert(node.id.0, node);
-            } else {
-                watched.disabled.insert(node.id.0);
-            }
+    /// The nodes whose whole YAML entry is compared.
+    pub fn described(&self) -> impl Iterator<Item = &'static Node> {
+        self.relations.values().chain(&self.singular_tests).chain(self.disabled.values()).copied()
+    }
+
+    pub fn add(&mut self, nodes: &[&'static Node]) {
+        for &node in nodes {
+            let watched = if node.is_enabled() { &mut self.relations } else { &mut self.disabled };
+            watched.insert(node.id.0, node);
         }
-        workspace.properties.include(declaring.into_iter(), "")?;
-        Ok(watched)
     }
 
     /// The other nodes, disabled ones included, to which the YAML now gives what could be a key.
-    fn newly_declaring(&self, workspace: &Workspace, wordings: &Wordings) -> Vec<&'static Node> {
+    pub fn newly_declaring(&self, workspace: &Workspace, wordings: &Wordings) -> Vec<&'static Node> {
         let is_project_wide = workspace.project.into_iter().flat_map(Project::all_packages).any(|package| {
             package.project_file.text.contains("hook") || has_rely_letters(package.project_file.text)
         });

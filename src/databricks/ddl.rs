@@ -1,7 +1,7 @@
 //! Recognises keys in Databricks' constraint grammar, which SQL parsers reject at RELY.
 
-use super::Kind;
-use crate::sql::{self, Token};
+use super::sql::{self, Token};
+use crate::model::Kind;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Definition {

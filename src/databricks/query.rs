@@ -2,9 +2,6 @@
 //!
 //! A proof is kept only through steps known to keep it. Anything else loses it, so unknown is never safe.
 
-mod orphans;
-mod scope;
-
 use std::ops::ControlFlow;
 
 use sqlparser::ast::*;
@@ -12,10 +9,11 @@ use sqlparser::dialect::DatabricksDialect;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
+use super::orphans;
 use super::relation::{Relation, Value, number};
+use super::scope::{self, Scope, Source, arguments, function_name, is_grouped};
+use super::verdict::QueryFacts;
 use crate::text::{same_name, without_bom};
-pub use scope::Scope;
-use scope::{Source, arguments, function_name};
 
 /// Bounds how deep a chain of operators can nest.
 const SIZE_LIMIT: usize = 256 << 10;
@@ -27,7 +25,7 @@ pub struct Reader<'a> {
     tables: &'a dyn Fn(&[String]) -> Option<Relation>,
     ctes: Vec<(String, Relation)>,
     /// The sets of values that the query counts by.
-    pub groupings: Vec<Vec<Value>>,
+    groupings: Vec<Vec<Value>>,
 }
 
 pub fn parse_expression(sql: &str) -> Option<Expr> {
@@ -35,10 +33,6 @@ pub fn parse_expression(sql: &str) -> Option<Expr> {
         .try_with_sql(Some(sql).filter(|sql| sql.len() < SIZE_LIMIT)?)
         .ok()?;
     parser.parse_expr().ok().filter(|_| parser.peek_token().token == Token::EOF)
-}
-
-fn is_grouped(select: &Select) -> bool {
-    !matches!(&select.group_by, GroupByExpr::Expressions(by, modifiers) if by.is_empty() && modifiers.is_empty())
 }
 
 impl<'a> Reader<'a> {
@@ -55,6 +49,13 @@ impl<'a> Reader<'a> {
             Ok(_) => Err("its SQL is not one query".to_owned()),
             Err(cause) => Err(cause.to_string()),
         }
+    }
+
+    /// What the query does, given the `result` that [`Self::read`] returned.
+    pub fn facts(self, result: &Relation) -> QueryFacts {
+        let proofs = result.all_proofs();
+        let doubt = proofs.is_empty().then(|| "it is no window count or anti join over all rows".to_owned());
+        QueryFacts { proofs, groupings: self.groupings, doubt }
     }
 
     fn query(&mut self, query: &Query) -> Relation {
@@ -158,7 +159,9 @@ impl<'a> Reader<'a> {
     fn select(&mut self, select: &Select) -> Relation {
         let (scope, mut relation) = self.from(select);
         for condition in select.selection.iter().flat_map(orphans::conjuncts) {
-            if let Some(proof) = self.missing_parent(&scope, &relation, condition) {
+            if let Some(proof) =
+                orphans::missing_parent(&scope, &relation, condition, |from| self.source(from))
+            {
                 relation = Relation { proofs: vec![proof], ..Relation::default() };
             } else if !relation.filter(condition, &|operand| scope.value(operand, None)) {
                 relation.forget_rows();

@@ -2,14 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use super::properties::{Comparison, Same, require};
+use crate::dbt::freshness::comparison::{Comparison, Same, require};
 use crate::dbt::jinja::is_template;
 use crate::dbt::manifest::{Json, Node, Phase};
+use crate::dbt::project::Entry;
 use crate::dbt::project::compare::same_value;
 use crate::dbt::project::yaml::Yaml;
-use crate::dbt::project::{Entry, File};
 use crate::dbt::workspace::Workspace;
+use crate::keys::Wordings;
 use crate::keys::hook_data::holds_rely_ddl;
+use crate::model::File;
 
 const SUBJECT: &str = "values that a hook reads";
 /// The configs that dbt merges from all layers, fills in, renames, or also takes from beside `config`.
@@ -17,29 +19,31 @@ const REWORKED: &str = "access catalog column_types contract databricks_tags doc
     latest_version_pointer meta packages post-hook post_hook pre-hook pre_hook quoting \
     snapshot_meta_column_names tags target_catalog";
 
-impl Comparison<'_> {
-    /// Compares the values that say RELY, and those that a hook with a key names: they may be its columns.
-    pub fn hook_data(&self, node: &'static Node, file: &'static File) -> Same {
-        if node.is_source() || !self.wordings.is_read_by_hooks(node) {
-            return Ok(());
-        }
-        let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
-        let mut names: FxHashSet<_> =
-            hooks.flat_map(|hook| self.wordings.fields_of_key(&hook, node)).collect();
-        names.extend(saying_rely(self.workspace, node).into_iter().map(str::to_owned));
-        let (layers, entry) = (self.workspace.layers(node), self.workspace.entry(node));
-        for name in &names {
-            self.meta(node, name, file, SUBJECT)?;
-            // A config that neither is nor was written may have a default.
-            let is_written = layers.get(name).is_some_and(|(value, _)| !value.is_null())
-                || !node.unrendered_config.get(name).is_empty();
-            if is_written && !REWORKED.split(' ').any(|reworked| reworked == name) {
-                self.configs(node, &layers, &[name])?;
-            }
-        }
-        let mut columns = entry.iter().flat_map(Entry::applied_columns);
-        require(columns.all(|column| has_same_meta(node, column, &names)), file, SUBJECT)
+/// Compares the values that say RELY, and those that a hook with a key names: they may be its columns.
+pub fn compare(
+    comparison: &Comparison,
+    wordings: &Wordings,
+    node: &'static Node,
+    file: &'static File,
+) -> Same {
+    if node.is_source() || !wordings.is_read_by_hooks(node) {
+        return Ok(());
     }
+    let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
+    let mut names: FxHashSet<_> = hooks.flat_map(|hook| wordings.fields_of_key(&hook, node)).collect();
+    names.extend(saying_rely(comparison.workspace, node).into_iter().map(str::to_owned));
+    let (layers, entry) = (comparison.workspace.layers(node), comparison.workspace.entry(node));
+    for name in &names {
+        comparison.meta(node, name, file, SUBJECT)?;
+        // A config that neither is nor was written may have a default.
+        let is_written = layers.get(name).is_some_and(|(value, _)| !value.is_null())
+            || !node.unrendered_config.get(name).is_empty();
+        if is_written && !REWORKED.split(' ').any(|reworked| reworked == name) {
+            comparison.configs(node, &layers, &[name])?;
+        }
+    }
+    let mut columns = entry.iter().flat_map(Entry::applied_columns);
+    require(columns.all(|column| has_same_meta(node, column, &names)), file, SUBJECT)
 }
 
 /// The names under which the node's YAML holds a RELY key or its options.

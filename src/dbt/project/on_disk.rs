@@ -1,0 +1,90 @@
+//! Finds the root project, and reads its files and those of its installed packages.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail};
+
+use super::file::shown;
+use super::package::{PROJECT_FILE, Package};
+use crate::dbt::manifest::Node;
+use crate::model::File;
+
+pub struct Project {
+    /// The root of the git repository, or the project folder outside one.
+    pub repository: PathBuf,
+    pub root: Package,
+    /// Where packages are installed.
+    pub packages_folder: PathBuf,
+    pub packages: Vec<Package>,
+}
+
+impl Project {
+    /// The given folder, else the nearest one upwards that has a project file.
+    pub fn locate(given: Option<&Path>) -> Result<PathBuf> {
+        let here = env::current_dir().context("cannot find the current folder")?;
+        let found = match given {
+            Some(folder) => Some(folder).filter(|folder| folder.join(PROJECT_FILE).exists()),
+            None => here.ancestors().find(|folder| folder.join(PROJECT_FILE).exists()),
+        };
+        let Some(folder) = found else {
+            let searched =
+                given.map_or(format!("{} or above", here.display()), |folder| folder.display().to_string());
+            bail!(
+                "there is no {PROJECT_FILE} in {searched}\nRun this in a dbt project, or name one with --project-dir."
+            );
+        };
+        Ok(dunce::canonicalize(folder)?)
+    }
+
+    /// Reads the settings. [`Self::read_files`] reads the rest.
+    pub fn open(folder: PathBuf) -> Result<Self> {
+        let repository =
+            folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&folder).to_owned();
+        let shown = shown(&folder, &repository).unwrap_or_default();
+        let root = Package::open(folder, shown)?;
+        let packages_folder = root.folder.join(root.first_path("packages-install-path", "dbt_packages")?);
+        Ok(Self { repository, root, packages_folder, packages: Vec::new() })
+    }
+
+    pub fn read_files(&mut self) -> Result<()> {
+        self.root.read_files()?;
+        let installed =
+            fs::read_dir(&self.packages_folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut folders: Vec<_> = installed.filter(|folder| folder.join(PROJECT_FILE).is_file()).collect();
+        folders.sort();
+        for folder in folders {
+            // A local package is a link, and reviewers know it by its real place.
+            let real = dunce::canonicalize(&folder)?;
+            let shown = shown(&real, &self.repository).or_else(|| shown(&folder, &self.repository));
+            let mut package = Package::open(real, shown.unwrap_or_else(|| folder.display().to_string()))?;
+            package.read_files()?;
+            self.packages.push(package);
+        }
+        Ok(())
+    }
+
+    /// Where dbt writes the manifest, given its `--target-path` if there is one.
+    pub fn manifest_path(&self, target_path: Option<String>) -> Result<PathBuf> {
+        let target = target_path.or_else(|| env::var("DBT_TARGET_PATH").ok()).filter(|path| !path.is_empty());
+        let target = target.map_or_else(|| self.root.first_path("target-path", "target"), Ok)?;
+        Ok(self.root.folder.join(target).join("manifest.json"))
+    }
+
+    pub fn all_packages(&self) -> impl Iterator<Item = &Package> {
+        [&self.root].into_iter().chain(&self.packages)
+    }
+
+    /// None for a package that is not installed.
+    pub fn package(&self, name: &str) -> Option<&Package> {
+        self.all_packages().find(|package| package.name == name)
+    }
+
+    pub fn file(&self, package: &str, name: &str) -> Option<&'static File> {
+        self.package(package)?.files.get(name).copied()
+    }
+
+    pub fn file_of(&self, node: &Node) -> Option<&'static File> {
+        self.file(&node.package_name, &node.path)
+    }
+}

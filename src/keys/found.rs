@@ -1,0 +1,99 @@
+//! What the search for RELY found: keys, RELY that gives no key, and ignored rules.
+
+use crate::dbt::constraint;
+use crate::dbt::key::{Key, column_names};
+use crate::dbt::manifest::Node;
+use crate::dbt::workspace::Workspace;
+use crate::model::{Finding, Location, Rule};
+use crate::text::same_name;
+
+/// A place that says RELY and gives no key.
+#[derive(Clone, Debug)]
+pub struct Doubt {
+    pub node: &'static Node,
+    pub location: Location,
+    /// Tells it apart from others on the same node, such as the text of the hook.
+    pub subject: String,
+    pub reason: String,
+    pub remedy: &'static str,
+}
+
+/// RELY that never reaches a table is described by the same fields.
+pub type InertRely = Doubt;
+
+impl Doubt {
+    pub fn finding(&self, rule: Rule) -> Finding {
+        let finding = Finding::new(rule, self.location.clone(), self.reason.clone(), self.remedy);
+        Finding { node: self.node.id.0, subject: self.subject.clone(), ..finding }
+    }
+}
+
+#[derive(Default)]
+pub struct Keys {
+    pub keys: Vec<Key>,
+    pub inert: Vec<InertRely>,
+    /// RELY whose table or columns cannot be worked out.
+    pub unresolved: Vec<Doubt>,
+    pub suppressions: Vec<Suppression>,
+}
+
+impl Keys {
+    pub fn is_empty(&self) -> bool {
+        self.nodes().next().is_none()
+    }
+
+    /// Every node that says RELY or has settings, some more than once.
+    pub fn nodes(&self) -> impl Iterator<Item = &'static Node> {
+        let doubts = self.inert.iter().chain(&self.unresolved).map(|doubt| doubt.node);
+        self.keys
+            .iter()
+            .map(|key| key.node)
+            .chain(doubts)
+            .chain(self.suppressions.iter().map(|ignored| ignored.node))
+    }
+
+    /// Records a key. One whose columns or parent are unknown is recorded as unresolved.
+    pub(super) fn add(&mut self, workspace: &Workspace, mut key: Key) {
+        let declared = column_names(key.node);
+        for column in &mut key.columns {
+            *column = declared
+                .iter()
+                .find(|name| same_name(name, column))
+                .map_or(column.clone(), |name| name.to_string());
+        }
+        let mut problem = key.columns.is_empty().then_some("names no columns");
+        if let Some(parent) = &mut key.parent {
+            parent.node = parent.node.or_else(|| workspace.manifest.table(&parent.name, key.node));
+            if parent.columns.is_empty() {
+                parent.columns = parent.node.map(constraint::primary_key).unwrap_or_default();
+            }
+            if parent.columns.len() != key.columns.len() || (parent.node.is_none() && parent.name.is_empty())
+            {
+                problem = problem.or(Some("does not say which table and columns it refers to"));
+            }
+        }
+        match problem {
+            None => self.keys.push(key),
+            Some(problem) => self.unresolved.push(Doubt {
+                reason: format!("a RELY {} of `{}` {problem}", key.kind, key.node.label()),
+                remedy: "write out the key's columns, and a foreign key's parent with its columns",
+                subject: key.to_string(),
+                node: key.node,
+                location: key.location,
+            }),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Suppression {
+    pub node: &'static Node,
+    pub rule: Rule,
+    pub reason: String,
+}
+
+impl Suppression {
+    pub fn order(&self) -> (&'static str, Rule) {
+        (self.node.id.0, self.rule)
+    }
+}

@@ -1,0 +1,103 @@
+//! The one step that turns a project and its manifest into a result that never changes again.
+//!
+//! Parsing all YAML would take most of the run time. So the keys are found first, and then only the YAML that
+//! can change a verdict on them is parsed and compared with the manifest.
+
+mod hook_data;
+mod new_entries;
+mod stale_yaml;
+mod watched;
+
+use anyhow::{Result, bail};
+
+use crate::dbt::freshness::comparison::{Comparison, GeneratedCode};
+use crate::dbt::freshness::{changes, code};
+use crate::dbt::manifest::Manifest;
+use crate::dbt::project::Project;
+use crate::dbt::workspace::Workspace;
+use crate::generated::{FOLDER, Hook, Stamp, line};
+use crate::keys::{self, Keys, Wordings};
+use crate::text::count;
+use crate::verbose::verbose;
+use watched::Watched;
+
+/// A manifest that matches the files, and the RELY keys in both.
+pub struct Loaded {
+    pub workspace: Workspace,
+    pub keys: Keys,
+}
+
+/// Whether what `apply` wrote since the parse makes the manifest stale.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OwnOutput {
+    Counts,
+    Ignored,
+}
+
+/// Fails if the manifest is stale. With no project, the manifest is taken on trust.
+pub fn load(
+    project: Option<Project>,
+    read_manifest: impl FnOnce() -> Result<&'static Manifest> + Send,
+    own_output: OwnOutput,
+) -> Result<Loaded> {
+    let workspace = match project {
+        Some(project) => Workspace::read(project, read_manifest)?,
+        None => Workspace::of_manifest(read_manifest()?),
+    };
+    let (manifest, project) = (workspace.manifest, workspace.project);
+    verbose!(
+        "read a manifest of dbt {} with {}",
+        manifest.metadata.dbt_version,
+        count(manifest.nodes.len(), "node")
+    );
+
+    let (generated, wordings) = (generated_code(own_output), Wordings::new(workspace.renderer));
+    let (changed_code, keys) = rayon::join(
+        || project.map(|project| code::changes(manifest, project, &generated)).unwrap_or_default(),
+        || keys::find(&workspace, &wordings),
+    );
+    if let Ok(keys) = &keys {
+        require_databricks(&workspace, keys)?;
+    }
+    changes::require_none(changed_code)?;
+    let keys = keys?;
+    let Some(project) = project else { return Ok(Loaded { workspace, keys }) };
+
+    let mut watched = Watched::new(&workspace, &keys);
+    let workspace = workspace.with_yaml_of(watched.described(), "")?;
+    let workspace = workspace.with_yaml_of(watched.readers.iter().copied(), "materialized")?;
+    let declaring = watched.newly_declaring(&workspace, &wordings);
+    watched.add(&declaring);
+    let workspace = workspace.with_yaml_of(declaring.into_iter(), "")?;
+
+    let changed = stale_yaml::changes(&Comparison::new(&workspace, project, &generated), &wordings, &watched);
+    changes::require_none([changed, new_entries::changes(&workspace)].concat())?;
+    verbose!("the manifest matches all code, and the YAML of {}", count(watched.described().count(), "node"));
+    Ok(Loaded { workspace, keys })
+}
+
+fn generated_code(own_output: OwnOutput) -> GeneratedCode {
+    GeneratedCode {
+        is_ignored: own_output == OwnOutput::Ignored,
+        folder: FOLDER,
+        is_file: |text| Stamp::read(text).is_some(),
+        is_hook: |sql| Hook::parse(sql).is_some(),
+        is_project_file_hook: |sql| Hook::parse(sql).is_some_and(|hook| hook.node.is_some()),
+        hook_macro: Hook::macro_name,
+        without_hooks: line::removed,
+    }
+}
+
+fn require_databricks(workspace: &Workspace, keys: &Keys) -> Result<()> {
+    let adapter = workspace.manifest.metadata.adapter_type;
+    let mut nodes =
+        keys.keys.iter().map(|key| key.node).chain(keys.unresolved.iter().map(|doubt| doubt.node));
+    if let Some(node) = nodes.next().filter(|_| adapter != "databricks") {
+        bail!(
+            "`{}` has a RELY key, but the manifest was parsed with the `{adapter}` adapter\n\
+             Which test macros run depends on the adapter, so run `dbt parse` with a Databricks target.",
+            node.label()
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! The report of `check`, and its closing words.
+
+use serde_json::json;
+
+use super::findings::Report;
+use crate::analysis::Analysis;
+use crate::baseline::Baseline;
+use crate::model::{Finding, Remedy};
+use crate::text::count;
+
+pub fn report(analysis: &Analysis, findings: Vec<Finding>, baseline: Option<Baseline>) -> Report {
+    let mut report = Report::new(findings);
+    if let Some(mut baseline) = baseline {
+        report.entries.iter_mut().for_each(|entry| entry.is_old = baseline.take(&entry.finding, analysis));
+    }
+    let (old, has_passed) = (tally(report.old_findings(), ""), !report.has_failed());
+    let new = tally(report.new_findings(), if old.is_some() { "new " } else { "" });
+    let is_partial = has_passed && !analysis.selection.is_everything();
+    let result = [
+        has_passed.then(|| passed(analysis, &report)),
+        new.map(|new| format!("Found {new}.")),
+        next_step(&report),
+        is_partial.then(|| "Only the selected nodes were checked.".to_owned()),
+    ];
+    report.summary.push(result.into_iter().flatten().collect::<Vec<_>>().join(" "));
+    report.summary.extend(old.map(|old| format!("Still open from before this change: {old}.")));
+    Report { fields: json!({"version": 1, "findings": [], "old_findings": []}), ..report }
+}
+
+fn passed(analysis: &Analysis, report: &Report) -> String {
+    match (analysis.protections.len(), analysis.suppressions.len()) {
+        _ if report.old_findings().any(Finding::is_error) => "No new errors.".to_owned(),
+        (0, _) => "No RELY keys found.".to_owned(),
+        (1, 0) => "The RELY key is protected.".to_owned(),
+        (keys, 0) => format!("All {keys} RELY keys are protected."),
+        (keys, rules) => {
+            format!("No errors on {}, with {} ignored.", count(keys, "RELY key"), count(rules, "rule"))
+        }
+    }
+}
+
+fn next_step(report: &Report) -> Option<String> {
+    let errors = report.new_findings().filter(|finding| finding.is_error());
+    match errors.clone().filter(|finding| finding.remedy != Remedy::Person).count() {
+        0 => None,
+        all if all == errors.count() => Some("Run `dbt-rely-fix apply` to fix the errors.".to_owned()),
+        some => Some(format!("`dbt-rely-fix apply` fixes {some} of the errors.")),
+    }
+}
+
+/// `2 errors and 1 warning`.
+fn tally<'a>(findings: impl Iterator<Item = &'a Finding> + Clone, adjective: &str) -> Option<String> {
+    let part = |level| {
+        let number = findings.clone().filter(|finding| finding.level() == level).count();
+        (number > 0).then(|| count(number, &format!("{adjective}{level}")))
+    };
+    ["error", "warning"].into_iter().filter_map(part).reduce(|a, b| format!("{a} and {b}"))
+}

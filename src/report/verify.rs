@@ -1,0 +1,65 @@
+//! The report of `verify`: a table of the checks that it tried, and then the findings.
+
+use anstyle::Style;
+use serde_json::{Value, json};
+
+use super::findings::Report;
+use super::terminal::{BAD, Colour, GOOD, paragraphs};
+use crate::text::count;
+use crate::warehouse::verify::{Trial, Verdict, Verification};
+
+pub fn report(verification: &Verification, colour: Colour) -> Report {
+    let Verification { target, schema, trials, .. } = verification;
+    let report = Report::new(verification.findings.clone());
+    let intro =
+        paragraphs(&[format!("Planted a duplicate and an orphan under RELY in {schema} (target {target}).")]);
+    let titles =
+        colour.paint(Style::new().bold(), format!("{:<32}{:<10}{:<17}Needed", "Check", "Result", "Plan"));
+    let rows: String = trials.iter().map(|trial| row(trial, colour)).collect();
+    let summary = match trials.iter().filter(|trial| trial.check.is_needed).count() {
+        _ if report.has_failed() => "Failed: the RELY keys are not shown to be protected.".to_owned(),
+        0 => "The project depends on none of these checks.".to_owned(),
+        needed => {
+            format!("Passed: the project depends on {}, and none is blind here.", count(needed, "check"))
+        }
+    };
+    let check = |trial: &Trial| {
+        json!({
+            "check": trial.check.id,
+            "result": trial.result,
+            "scans": trial.scans,
+            "needed": trial.check.is_needed,
+            "error": trial.error,
+        })
+    };
+    let fields = json!({
+        "version": 1,
+        "passed": !report.has_failed(),
+        "target": target,
+        "schema": schema,
+        "applies_rewrites": verification.applies_rewrites,
+        "shows_rely": verification.shows_rely,
+        "checks": trials.iter().map(check).collect::<Value>(),
+        "unguarded": verification.unguarded,
+        "untested": verification.untested,
+        "unresolved": verification.unresolved,
+    });
+    Report { heading: format!("{intro}\n  {titles}\n{rows}\n"), summary: vec![summary], fields, ..report }
+}
+
+fn row(trial: &Trial, colour: Colour) -> String {
+    let result = match trial.result {
+        Verdict::Caught => "caught",
+        Verdict::Blind => "blind",
+        Verdict::Missing => "missing",
+        Verdict::Failed => "failed",
+    };
+    let style = match trial.result {
+        Verdict::Caught => GOOD,
+        _ if trial.is_error() => BAD,
+        _ => Style::new(),
+    };
+    let plan = trial.scans.map_or("-", |scans| if scans { "scans the table" } else { "skips the table" });
+    let needed = if trial.check.is_needed { "yes" } else { "no" };
+    format!("  {:<32}{}{plan:<17}{needed}\n", trial.check.title, colour.paint(style, format!("{result:<10}")))
+}
