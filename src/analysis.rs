@@ -6,7 +6,7 @@ use crate::coverage::overrides::Override;
 use crate::coverage::{self, Judge, Protection};
 use crate::dbt::selection::Selection;
 use crate::dbt::workspace::Workspace;
-use crate::keys::{Doubt, InertRely, Suppression};
+use crate::keys::{InertRely, Suppression, UnresolvedRely};
 use crate::load::Loaded;
 use crate::model::Rule;
 
@@ -17,7 +17,7 @@ pub struct Analysis {
     /// Ordered by node.
     pub protections: Vec<Protection>,
     pub inert: Vec<InertRely>,
-    pub unresolved: Vec<Doubt>,
+    pub unresolved: Vec<UnresolvedRely>,
     /// Ordered by node and rule.
     pub suppressions: Vec<Suppression>,
     /// The overrides that the project can use.
@@ -34,12 +34,12 @@ impl Analysis {
 
         let has_unique_key = keys.keys.iter().any(|key| !key.is_foreign());
         keys.suppressions.sort_by_key(Suppression::order);
-        let may_key_any_table = keys.unresolved.iter().any(|Doubt { node, .. }| {
+        let may_key_any_table = keys.unresolved.iter().any(|UnresolvedRely { node, .. }| {
             !node.is_relation() && !ignores(&keys.suppressions, &node.id, Rule::UNRESOLVED_RELY)
         });
         keys.keys.retain(|key| selection.includes(&workspace, key.node));
-        for doubts in [&mut keys.inert, &mut keys.unresolved] {
-            doubts.retain(|doubt| selection.includes(&workspace, doubt.node));
+        for list in [&mut keys.inert, &mut keys.unresolved] {
+            list.retain(|found| selection.includes(&workspace, found.node));
         }
         keys.suppressions.retain(|ignored| selection.includes(&workspace, ignored.node));
         let judge = Judge::new(&workspace);

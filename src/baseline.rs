@@ -58,11 +58,11 @@ impl Baseline {
 /// The code that could not be worked out. Any change to it may add a key.
 fn unresolved_code(finding: &Finding, analysis: &Analysis) -> Vec<String> {
     let Workspace { manifest, namespace, .. } = analysis.workspace;
-    let mut doubted = analysis.unresolved.iter().map(|doubt| doubt.node);
-    let node = manifest.node(finding.node).or_else(|| doubted.find(|node| node.id == finding.node));
+    let mut nodes = analysis.unresolved.iter().map(|unresolved| unresolved.node);
+    let node = manifest.node(finding.node).or_else(|| nodes.find(|node| node.id == finding.node));
     let Some(node) = node else { return Vec::new() };
     let constraints = Constraint::parsed(node).into_iter().filter(Constraint::says_rely);
-    // The subject is the hook, model or macro in doubt.
+    // The subject is the text of the unresolved hook, model or macro.
     let macros = namespace.reachable(&finding.subject, &node.package_name).into_iter();
     let macros = macros.filter(|found| !manifest.is_internal(&found.package_name));
     constraints

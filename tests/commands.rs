@@ -168,3 +168,21 @@ fn parse_without_dbt_says_so() {
     run(project.command(&["check", "--parse"]).env("PATH", "")).refuses(&["`dbt` on PATH"]);
     project.run(&["check", "--", "--target", "prod"]).refuses(&["--parse"]);
 }
+
+#[test]
+fn verbose_explains_on_stderr_and_changes_no_result() {
+    let project = Project::sample();
+    let (plain, verbose) = (project.run(&["check"]).exits(1), project.run(&["check", "--verbose"]).exits(1));
+    assert_eq!((&plain.stdout, &*plain.stderr), (&verbose.stdout, ""));
+    for said in [
+        "manifest.json",
+        "files of `shop`",
+        "models/marts/_marts.yml:22: found the RELY primary key (order_id) of model.shop.orders",
+        "test unique_orders_order_id is Blind",
+    ] {
+        assert!(verbose.stderr.contains(said), "{said} not in: {}", verbose.stderr);
+    }
+    assert!(
+        run(project.command(&["--verbose", "list", "--parse"]).env("PATH", "")).stderr.contains("`dbt parse")
+    );
+}

@@ -35,7 +35,7 @@ pub fn note_colour() -> Colour {
     colour_of(AutoStream::choice(&io::stderr()))
 }
 
-/// A reader that has closed the pipe has all that it wants.
+/// A closed pipe, as with `| head`, is no error.
 pub fn result(text: &str) -> Result<()> {
     let mut stdout = AutoStream::always(io::stdout().lock());
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {

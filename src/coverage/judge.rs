@@ -1,4 +1,4 @@
-//! Reads a test by the SQL that will really run.
+//! Judges a dbt test by the SQL that will really run, and not by the test's name.
 
 use sqlparser::ast::{Expr, Ident};
 
@@ -31,8 +31,8 @@ pub struct Judge<'a> {
 
 /// What is known about one test, whichever the key.
 #[derive(Default)]
-pub struct Reading {
-    shape: QueryFacts,
+pub struct JudgedTest {
+    facts: QueryFacts,
     /// Set if our overrides will change the test's SQL.
     after_apply: Option<QueryFacts>,
     /// Why the test can pass although its SQL finds a bad row, such as `severity: warn`.
@@ -40,11 +40,11 @@ pub struct Reading {
     pub is_ours: bool,
 }
 
-impl Reading {
+impl JudgedTest {
     /// Now, and once the overrides are in place.
     pub fn verdicts(&self, key: &Key) -> [Verdict; 2] {
-        [&self.shape, self.after_apply.as_ref().unwrap_or(&self.shape)].map(|shape| {
-            match (shape.verdict(key), self.weakness) {
+        [&self.facts, self.after_apply.as_ref().unwrap_or(&self.facts)].map(|facts| {
+            match (facts.verdict(key), self.weakness) {
                 (Verdict::Safe, Some(weakness)) => Verdict::Weak(weakness),
                 (verdict, _) => verdict,
             }
@@ -65,23 +65,23 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// None for a test that cannot bear on a key.
-    pub fn read(&self, test: &'static Node) -> Option<Reading> {
-        let (mut reading, counts_rows) =
+    /// None for a test such as `not_null`, which has nothing to do with duplicates or orphans.
+    pub fn read(&self, test: &'static Node) -> Option<JudgedTest> {
+        let (mut judged, counts_rows) =
             if test.is_generic_test() { self.generic(test)? } else { (self.singular(test), false) };
-        if reading.after_apply.iter().chain([&reading.shape]).any(|shape| !shape.proofs.is_empty()) {
-            reading.weakness = strictness::weakness(self.workspace, test, counts_rows);
+        if judged.after_apply.iter().chain([&judged.facts]).any(|facts| !facts.proofs.is_empty()) {
+            judged.weakness = strictness::weakness(self.workspace, test, counts_rows);
         }
-        Some(reading)
+        Some(judged)
     }
 
-    fn singular(&self, test: &'static Node) -> Reading {
+    fn singular(&self, test: &'static Node) -> JudgedTest {
         let code = test.raw_code.text();
         let is_ours = generated::Stamp::read(&code).is_some();
-        let shape = self.generated(test, &code).unwrap_or_else(|| {
+        let facts = self.generated(test, &code).unwrap_or_else(|| {
             self.rendered(test, self.workspace.renderer.template(&code, test, &Assumptions::new()))
         });
-        Reading { shape, is_ours, ..Reading::default() }
+        JudgedTest { facts, is_ours, ..JudgedTest::default() }
     }
 
     /// Our own test needs no rendering.
@@ -121,8 +121,8 @@ impl<'a> Judge<'a> {
         Some(QueryFacts { proofs: vec![proof], ..QueryFacts::default() })
     }
 
-    /// The reading, and whether the test returns the built-in's `n_records`.
-    fn generic(&self, test: &'static Node) -> Option<(Reading, bool)> {
+    /// The judged test, and whether the test returns the built-in's `n_records`.
+    fn generic(&self, test: &'static Node) -> Option<(JudgedTest, bool)> {
         let Self { workspace, .. } = self;
         let metadata = test.test_metadata.fields();
         let name = format!("test_{}", metadata.get("name").text());
@@ -130,12 +130,12 @@ impl<'a> Judge<'a> {
             "" => workspace.namespace.bare(&name, &test.package_name),
             package => workspace.namespace.qualified(package, &name),
         };
-        let reading = |shape| Reading { shape, ..Reading::default() };
+        let judged = |facts| JudgedTest { facts, ..JudgedTest::default() };
         let Some(found) = found else {
-            return Some((reading(QueryFacts::unknown(format!("the macro `{name}` is missing"))), false));
+            return Some((judged(QueryFacts::unknown(format!("the macro `{name}` is missing"))), false));
         };
         let counted = |with_window| self.counted(test, &metadata.get("kwargs").fields(), with_window);
-        let shape = match known::known(found) {
+        let facts = match known::known(found) {
             Some(Known::Unrelated) => return None,
             Some(Known::Groups) => counted(false),
             Some(Known::Window) if metadata.get("kwargs").get("row_condition").is_empty() => counted(true),
@@ -148,7 +148,7 @@ impl<'a> Judge<'a> {
             }
             None => self.rendered(test, workspace.renderer.generic_test(test, found)),
         };
-        Some((reading(shape), false))
+        Some((judged(facts), false))
     }
 
     fn dispatched(
@@ -157,9 +157,9 @@ impl<'a> Judge<'a> {
         wrapper: &'static Macro,
         dispatched: &'static Override,
         counted: &dyn Fn(bool) -> QueryFacts,
-    ) -> Reading {
+    ) -> JudgedTest {
         let workspace = self.workspace;
-        let shape = |dispatched: &Override| match dispatched.winner(workspace) {
+        let facts = |dispatched: &Override| match dispatched.winner(workspace) {
             Some(winner) if self.trust.trusts(winner) => counted(true),
             // dbt's own wrapper only passes its arguments on.
             Some(winner) if dispatched == UNIQUE && !dispatched.is_stock(workspace, winner) => {
@@ -174,19 +174,19 @@ impl<'a> Judge<'a> {
         let is_batched =
             dispatched == UNIQUE && AGGREGATED_UNIQUE.is_used(workspace) && self.has_unique_sibling(test);
         let routes = if is_batched { vec![dispatched, AGGREGATED_UNIQUE] } else { vec![dispatched] };
-        // Of two routes that dbt may take, the worse counts.
-        let worse = |shapes: Vec<QueryFacts>| {
-            shapes.into_iter().min_by_key(|shape| shape.proofs.len()).unwrap_or_default()
+        // dbt 2.0 may run either the single or the batched test, so the worse of the two counts.
+        let worse = |routes: Vec<QueryFacts>| {
+            routes.into_iter().min_by_key(|facts| facts.proofs.len()).unwrap_or_default()
         };
         let after_apply = routes
             .iter()
-            .map(|route| if self.overrides.contains(route) { counted(true) } else { shape(route) });
+            .map(|route| if self.overrides.contains(route) { counted(true) } else { facts(route) });
         let after_apply =
             routes.iter().any(|route| self.overrides.contains(route)).then(|| worse(after_apply.collect()));
-        Reading {
-            shape: worse(routes.iter().map(|route| shape(route)).collect()),
+        JudgedTest {
+            facts: worse(routes.iter().map(|route| facts(route)).collect()),
             after_apply,
-            ..Reading::default()
+            ..JudgedTest::default()
         }
     }
 
@@ -199,7 +199,7 @@ impl<'a> Judge<'a> {
         siblings.any(|other| other != test && other.test_metadata.get("name").text() == "unique")
     }
 
-    /// The shape of a known test, which counts rows by the columns in its arguments.
+    /// What a known test does, which counts rows by the columns in its arguments.
     fn counted(&self, test: &'static Node, arguments: &Fields, with_window: bool) -> QueryFacts {
         let Some(subject) = self.workspace.subject(test) else {
             return QueryFacts::unknown("its model cannot be worked out");
@@ -217,7 +217,7 @@ impl<'a> Judge<'a> {
         };
         let scope = Scope::of(self.views.relation(subject, 0), "");
         let values: Vec<_> = by.iter().map(|by| scope.value(by, None)).collect();
-        let doubt = (values.contains(&Value::Other) && !subject.is_see_through())
+        let unknown_because = (values.contains(&Value::Other) && !subject.is_see_through())
             .then(|| "it tests an expression".to_owned());
         // A MAP cannot be ordered, so for one our overrides fall back to the GROUP BY.
         let is_map = |(name, column): &(Text, Json)| {
@@ -225,7 +225,7 @@ impl<'a> Judge<'a> {
             is_counted() && column.get("data_type").text().to_lowercase().replace(' ', "").contains("map<")
         };
         if !with_window || (subject.columns.0.contains('<') && subject.column_list().iter().any(is_map)) {
-            return QueryFacts { groupings: vec![values], doubt, ..QueryFacts::default() };
+            return QueryFacts { groupings: vec![values], unknown_because, ..QueryFacts::default() };
         }
         let proof = scope.sources[0].relation.whole().and_then(|rows| {
             Some(Proof::Duplicates {
@@ -234,7 +234,7 @@ impl<'a> Judge<'a> {
                 not_null: rows.not_null.clone(),
             })
         });
-        QueryFacts { proofs: proof.into_iter().collect(), doubt, ..QueryFacts::default() }
+        QueryFacts { proofs: proof.into_iter().collect(), unknown_because, ..QueryFacts::default() }
     }
 
     fn rendered(&self, test: &'static Node, rendered: Rendered) -> QueryFacts {

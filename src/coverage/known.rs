@@ -4,7 +4,7 @@ use super::overrides::{self, Override};
 use crate::dbt::manifest::{Fields, Json, Macro};
 
 pub enum Known {
-    /// Its result does not depend on duplicates, or its shape is one that nobody has tested under RELY.
+    /// Its result does not depend on duplicates, or RELY is not known to affect its SQL.
     Unrelated,
     /// Counts rows per group, or distinct values.
     Groups,

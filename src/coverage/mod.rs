@@ -22,10 +22,10 @@ use crate::verbose::verbose;
 
 pub struct Protection {
     pub key: Key,
-    /// The tests that bear on the key.
+    /// The tests that may check the key, safe or not.
     pub tests: Vec<KeyTest>,
     pub guard: Guard,
-    /// The fewer columns that the default materialization sends are tested too.
+    /// The default materialization drops some of the key's columns, and a test covers those that are left.
     pub is_narrowed_key_tested: bool,
     pub is_narrowed_key_tested_after_apply: bool,
 }
@@ -83,7 +83,7 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
 }
 
 /// The node, and the views and ephemeral models through which a query can read it.
-pub fn exposing(manifest: &'static Manifest, node: &'static Node) -> Vec<&'static Node> {
+pub fn with_views_over(manifest: &'static Manifest, node: &'static Node) -> Vec<&'static Node> {
     let (mut found, mut seen, mut next) = (vec![node], FxHashSet::default(), 0);
     while let Some(&node) = found.get(next) {
         found.extend(manifest.children(node).filter(|child| {
@@ -95,9 +95,12 @@ pub fn exposing(manifest: &'static Manifest, node: &'static Node) -> Vec<&'stati
 }
 
 fn tests_reading(manifest: &'static Manifest, node: &'static Node) -> Vec<&'static Node> {
-    let children = exposing(manifest, node).into_iter().flat_map(|node| manifest.children(node));
+    let children = with_views_over(manifest, node).into_iter().flat_map(|node| manifest.children(node));
     let mut tests: Vec<_> = children.filter(|child| child.is_test() && child.is_enabled()).collect();
     tests.sort_by_key(|test| test.id.0);
     tests.dedup();
     tests
 }
+
+#[cfg(test)]
+mod tests;

@@ -30,7 +30,7 @@ impl Override {
         format!("databricks__test_{}", self.test)
     }
 
-    /// The implementation that dbt runs now.
+    /// The macro that `adapter.dispatch` picks for this test now.
     pub fn winner(&self, workspace: &Workspace) -> Option<&'static Macro> {
         workspace.namespace.dispatch(
             &format!("test_{}", self.test),
@@ -43,7 +43,7 @@ impl Override {
         found.package_name == self.package || workspace.manifest.is_internal(&found.package_name)
     }
 
-    /// `unique` always is: RELY may also sit on a table that the project does not know of.
+    /// Does the project use this test? `unique` always counts, since RELY may also sit on a table that the project does not know of.
     pub fn is_used(&self, workspace: &Workspace) -> bool {
         let manifest = workspace.manifest;
         match self {

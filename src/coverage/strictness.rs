@@ -41,7 +41,7 @@ fn varies(workspace: &Workspace, test: &'static Node) -> bool {
         ),
         _ => workspace.layers(test),
     };
-    // What a singular test's own `config()` sets, only the root project's word on a package can loosen.
+    // A singular test's own `config()` wins over YAML, unless the root project configures a package's test.
     let code = test.raw_code.text();
     let is_outranked = |key| layers.get(key).is_some_and(|(_, layer)| layer.outranks_code);
     CONFIGS.iter().any(|&key| {

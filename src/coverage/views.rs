@@ -48,13 +48,13 @@ impl<'a> Views<'a> {
         };
         let mut reader = Reader::new(&tables);
         let mut relation = reader.read(&rendered.text)?;
-        let doubt = rendered.inputs.iter().min_by_key(|input| input.starts_with(BRANCH));
-        let doubt = doubt.map(|input| format!("its SQL depends on `{input}`"));
-        if doubt.is_some() {
+        let unknown_because = rendered.inputs.iter().min_by_key(|input| input.starts_with(BRANCH));
+        let unknown_because = unknown_because.map(|input| format!("its SQL depends on `{input}`"));
+        if unknown_because.is_some() {
             relation.forget_rows();
         }
         let facts = reader.facts(&relation);
-        Ok((relation, QueryFacts { doubt: doubt.or(facts.doubt), ..facts }))
+        Ok((relation, QueryFacts { unknown_because: unknown_because.or(facts.unknown_because), ..facts }))
     }
 
     /// A table, or a view as a query of the tables beneath it.

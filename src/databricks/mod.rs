@@ -9,3 +9,6 @@ pub mod relation;
 pub mod scope;
 pub mod sql;
 pub mod verdict;
+
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,7 @@
 //! Reads a query for two things: what it is sure to find, and where it counts by columns that may be a key.
 //!
-//! A proof is kept only through steps known to keep it. Anything else loses it, so unknown is never safe.
+//! A window count that is filtered to `> 1` proves that duplicates would be found. That proof survives only SQL
+//! that is known to keep those rows, so a query that is not understood is never safe.
 
 use std::ops::ControlFlow;
 
@@ -21,7 +22,7 @@ const SIZE_LIMIT: usize = 256 << 10;
 const GENERATORS: &[&str] = &["explode", "posexplode", "inline", "stack", "json_tuple", "variant_explode"];
 
 pub struct Reader<'a> {
-    /// What a table name means.
+    /// Looks up a table by the parts of its name.
     tables: &'a dyn Fn(&[String]) -> Option<Relation>,
     ctes: Vec<(String, Relation)>,
     /// The sets of values that the query counts by.
@@ -54,8 +55,9 @@ impl<'a> Reader<'a> {
     /// What the query does, given the `result` that [`Self::read`] returned.
     pub fn facts(self, result: &Relation) -> QueryFacts {
         let proofs = result.all_proofs();
-        let doubt = proofs.is_empty().then(|| "it is no window count or anti join over all rows".to_owned());
-        QueryFacts { proofs, groupings: self.groupings, doubt }
+        let unknown_because =
+            proofs.is_empty().then(|| "it is no window count or anti join over all rows".to_owned());
+        QueryFacts { proofs, groupings: self.groupings, unknown_because }
     }
 
     fn query(&mut self, query: &Query) -> Relation {

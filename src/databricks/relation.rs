@@ -137,7 +137,7 @@ impl Relation {
         self.proofs.iter().cloned().chain(own).collect()
     }
 
-    /// For a step that leaves a row if there was one, and promises no more.
+    /// For a step such as `LIMIT 1`, which may drop rows but never the last one.
     pub fn keep_only_proofs(&mut self) {
         (self.proofs, self.rows) = (self.all_proofs(), None);
     }
@@ -146,7 +146,7 @@ impl Relation {
         (self.proofs, self.rows) = (Vec::new(), None);
     }
 
-    /// Applies one condition of a WHERE or QUALIFY. Returns false if it may remove the evidence.
+    /// Applies one condition of a WHERE or QUALIFY. Returns false if it may remove the bad rows.
     pub fn filter(&mut self, condition: &Expr, value: &dyn Fn(&Expr) -> Value) -> bool {
         match condition {
             Expr::Nested(inner) => self.filter(inner, value),
@@ -193,7 +193,7 @@ impl Relation {
     fn filter_window(&mut self, value: Value, passes: &dyn Fn(f64) -> bool) -> bool {
         self.proofs.clear();
         let Some(rows) = &mut self.rows else { return false };
-        let (partition, keeps_evidence) = match value {
+        let (partition, keeps_bad_rows) = match value {
             // No number but 1 can fail for 1 and pass for both 2 and infinity.
             Value::Copies(partition) => (partition, !passes(1.0) && passes(2.0) && passes(f64::INFINITY)),
             // Every duplicated key has a first and a second row, but two orderings need not agree on them.
@@ -206,7 +206,7 @@ impl Relation {
         // A filter on the count keeps or drops whole groups.
         rows.is_thinned |= rows.has_position_filter;
         rows.only_duplicates |= !passes(1.0);
-        keeps_evidence && same_names(rows.partition.get_or_insert_with(|| partition.clone()), &partition)
+        keeps_bad_rows && same_names(rows.partition.get_or_insert_with(|| partition.clone()), &partition)
     }
 }
 

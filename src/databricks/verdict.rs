@@ -1,4 +1,4 @@
-//! What a test's SQL does, and what that means for one key: safe, blind or unknown.
+//! What a query does, and what that means for one key: safe, blind or unknown.
 
 use super::relation::{ParentTable, Proof, Value};
 use crate::model::{Key, Named};
@@ -14,18 +14,20 @@ pub enum Verdict {
     Unrelated,
 }
 
-/// What a test's SQL does, whichever the key.
+/// What a query does, whichever the key.
 #[derive(Clone, Default)]
 pub struct QueryFacts {
+    /// The defects that it is sure to find.
     pub proofs: Vec<Proof>,
+    /// Each set of values that it counts rows by. RELY blinds a count by a key.
     pub groupings: Vec<Vec<Value>>,
-    /// Why there may be more to it.
-    pub doubt: Option<String>,
+    /// Why the query is not fully understood, if it is not.
+    pub unknown_because: Option<String>,
 }
 
 impl QueryFacts {
-    pub fn unknown(doubt: impl Into<String>) -> Self {
-        Self { doubt: Some(doubt.into()), ..Self::default() }
+    pub fn unknown(unknown_because: impl Into<String>) -> Self {
+        Self { unknown_because: Some(unknown_because.into()), ..Self::default() }
     }
 
     pub fn verdict(&self, key: &Key<impl Named>) -> Verdict {
@@ -34,7 +36,7 @@ impl QueryFacts {
         } else if !key.is_foreign() && self.groupings.iter().any(|values| holds_key(values, key)) {
             Verdict::Blind
         } else {
-            self.doubt.clone().map_or(Verdict::Unrelated, Verdict::Unknown)
+            self.unknown_because.clone().map_or(Verdict::Unrelated, Verdict::Unknown)
         }
     }
 }

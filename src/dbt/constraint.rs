@@ -112,7 +112,7 @@ impl Constraint {
         found
     }
 
-    /// Can dbt have made `parsed` of this written constraint?
+    /// Can this constraint in the YAML be the source of `parsed` in the manifest?
     pub fn became(&self, parsed: &Self) -> bool {
         let same_columns = self.columns.len() == parsed.columns.len()
             && self.columns.iter().zip(&parsed.columns).all(|(a, b)| same_text(a, b));
@@ -130,11 +130,11 @@ impl Constraint {
 
     /// Can the expression say RELY under some target or variable?
     pub fn may_rely(&self) -> bool {
-        sql::says_rely(&self.at_worst())
+        sql::says_rely(&self.in_any_target())
     }
 
-    /// The expression with all its branches taken, and RELY from each variable among the options.
-    pub fn at_worst(&self) -> String {
+    /// The expression as if every `if` were true, and every `var()` after the columns gave RELY.
+    pub fn in_any_target(&self) -> String {
         let options_from = self.expression.len()
             - tags::replace(&self.expression, |tag| " ".repeat(tag.span.len()))
                 .rsplit(')')

@@ -10,3 +10,6 @@ pub mod meta;
 pub mod project;
 pub mod selection;
 pub mod workspace;
+
+#[cfg(test)]
+pub mod testing;

@@ -167,7 +167,7 @@ impl Workspace {
         self.configuring.get_or_init(|| self.namespace.callers_of("config"))
     }
 
-    /// A quick first look, which also works on code that is still a JSON string.
+    /// A cheap test that rules most code out. It also works on code that is still a JSON string.
     fn may_configure(&self, code: &str) -> bool {
         self.configuring().iter().any(|name| code.contains(name))
     }

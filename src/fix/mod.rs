@@ -1,9 +1,9 @@
 //! Works out the edits that protect every key, and writes all of them or none.
 
-mod doubted;
 mod files;
 mod hooks;
 mod plan;
+mod possibly_keyed;
 pub mod sql_line;
 mod target;
 mod write;
@@ -42,7 +42,7 @@ pub fn plan(analysis: &Analysis) -> Result<Plan> {
 
 /// A rule says whether `apply` knows a fix. This takes that back where the edit cannot be made in this project.
 pub fn mark_unfixable(analysis: &Analysis, findings: &mut [Finding]) {
-    let needs_apply = |finding: &Finding| finding.is_error() && finding.remedy != Remedy::Person;
+    let needs_apply = |finding: &Finding| finding.is_error() && finding.remedy != Remedy::Manual;
     if analysis.workspace.project.is_none() || !findings.iter().any(needs_apply) {
         return;
     }
@@ -51,7 +51,7 @@ pub fn mark_unfixable(analysis: &Analysis, findings: &mut [Finding]) {
         Err(refusal) => {
             let reason = refusal.to_string().replace('\n', ". ");
             for finding in findings.iter_mut().filter(|finding| needs_apply(finding)) {
-                finding.leave_to_person(&reason);
+                finding.mark_manual(&reason);
             }
         }
     }

@@ -31,7 +31,7 @@ pub struct Plan {
     pub tested: Vec<String>,
     /// The macros of ours that are added or changed.
     pub macros: Vec<&'static str>,
-    /// By node id, why a node cannot be given its hooks.
+    /// By node id, why its hooks cannot be added.
     pub(super) obstacles: BTreeMap<&'static str, String>,
 }
 
@@ -61,7 +61,7 @@ impl Plan {
     pub(super) fn mark_unfixable(&self, findings: &mut [Finding]) {
         for finding in findings.iter_mut().filter(|finding| finding.rule == Rule::UNGUARDED_WRITE) {
             if let Some(reason) = self.obstacles.get(finding.node) {
-                finding.leave_to_person(reason);
+                finding.mark_manual(reason);
             }
         }
     }
@@ -69,7 +69,7 @@ impl Plan {
     /// The errors among `findings` that the user must still fix once the plan is carried out.
     pub fn errors_left(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         self.mark_unfixable(&mut findings);
-        findings.retain(|finding| finding.is_error() && finding.remedy == Remedy::Person);
+        findings.retain(|finding| finding.is_error() && finding.remedy == Remedy::Manual);
         findings
     }
 }

@@ -7,9 +7,9 @@ use crate::dbt::workspace::Workspace;
 use crate::model::{Finding, Location, Rule};
 use crate::text::same_name;
 
-/// A place that says RELY and gives no key.
+/// A place that may send RELY, but whose table or columns cannot be worked out.
 #[derive(Clone, Debug)]
-pub struct Doubt {
+pub struct UnresolvedRely {
     pub node: &'static Node,
     pub location: Location,
     /// Tells it apart from others on the same node, such as the text of the hook.
@@ -19,9 +19,9 @@ pub struct Doubt {
 }
 
 /// RELY that never reaches a table is described by the same fields.
-pub type InertRely = Doubt;
+pub type InertRely = UnresolvedRely;
 
-impl Doubt {
+impl UnresolvedRely {
     pub fn finding(&self, rule: Rule) -> Finding {
         let finding = Finding::new(rule, self.location.clone(), self.reason.clone(), self.remedy);
         Finding { node: self.node.id.0, subject: self.subject.clone(), ..finding }
@@ -32,8 +32,7 @@ impl Doubt {
 pub struct Keys {
     pub keys: Vec<Key>,
     pub inert: Vec<InertRely>,
-    /// RELY whose table or columns cannot be worked out.
-    pub unresolved: Vec<Doubt>,
+    pub unresolved: Vec<UnresolvedRely>,
     pub suppressions: Vec<Suppression>,
 }
 
@@ -44,11 +43,11 @@ impl Keys {
 
     /// Every node that says RELY or has settings, some more than once.
     pub fn nodes(&self) -> impl Iterator<Item = &'static Node> {
-        let doubts = self.inert.iter().chain(&self.unresolved).map(|doubt| doubt.node);
+        let without_key = self.inert.iter().chain(&self.unresolved).map(|found| found.node);
         self.keys
             .iter()
             .map(|key| key.node)
-            .chain(doubts)
+            .chain(without_key)
             .chain(self.suppressions.iter().map(|ignored| ignored.node))
     }
 
@@ -74,7 +73,7 @@ impl Keys {
         }
         match problem {
             None => self.keys.push(key),
-            Some(problem) => self.unresolved.push(Doubt {
+            Some(problem) => self.unresolved.push(UnresolvedRely {
                 reason: format!("a RELY {} of `{}` {problem}", key.kind, key.node.label()),
                 remedy: "write out the key's columns, and a foreign key's parent with its columns",
                 subject: key.to_string(),

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::found::Keys;
 use super::from_macros::RelyMacros;
+use super::hints::TemplateHints;
 use super::python;
 use super::scanner::Scanner;
-use super::wording::Wording;
 use crate::dbt::jinja::config_call::{Setting, setting, without_configs};
 use crate::dbt::jinja::is_template;
 use crate::dbt::manifest::Node;
@@ -24,12 +24,12 @@ impl Scanner<'_> {
         if let Some(materialization) = macros.packaged_materialization(node) {
             let (code, location) = (materialization.macro_sql.text(), self.workspace.location(node));
             let cause = format!("`{}` cannot be worked out", materialization.id);
-            found.unresolved.push(self.doubt(&code, node, Origin::Code, location, &cause));
+            found.unresolved.push(self.unresolved(&code, node, Origin::Code, location, &cause));
         }
         if node.language == "python" {
             if python::may_add_key(node) {
                 let code = node.raw_code.text();
-                found.unresolved.push(self.doubt(&code, node, Origin::Code, in_file(), "it is Python"));
+                found.unresolved.push(self.unresolved(&code, node, Origin::Code, in_file(), "it is Python"));
             }
             return;
         }
@@ -49,8 +49,8 @@ impl Scanner<'_> {
         let code = may_add_key(node.raw_code.0).then(|| node.raw_code.text())?;
         let has_computed_header = code.contains(HEADER) && setting(&code, HEADER) == Setting::Computed;
         let own = if has_computed_header { code.to_string() } else { without_configs(&code) };
-        let wording = may_add_key(&own).then(|| self.wordings.of(&own, node))?;
-        (wording.sends_statements && wording.has_key_ddl()).then_some(code)
+        let hints = may_add_key(&own).then(|| self.hint_cache.of(&own, node))?;
+        (hints.sends_statements && hints.has_key_ddl()).then_some(code)
     }
 
     /// The header, if it may add a key. The manifest holds it for one target only, so the YAML comes first.
@@ -63,7 +63,7 @@ impl Scanner<'_> {
         let location = written.map(|(value, layer)| layer.file.at(value.resolved().span.clone()).at_rely());
         let template = written.map(|(value, _)| value.text()).filter(|text| is_template(text));
         let mut headers = template.map(Cow::Borrowed).into_iter().chain([node.config(HEADER).text()]);
-        Some((headers.find(|header| self.wordings.may_add_key(header, node))?, location))
+        Some((headers.find(|header| self.hint_cache.may_add_key(header, node))?, location))
     }
 }
 
@@ -75,7 +75,7 @@ fn sending_line(code: Location, macros: &RelyMacros) -> Location {
             Some((line, *end - line.len()..*end))
         })
     };
-    let found = (lines().find(|(line, _)| Wording::inside_quotes(line).has_rely_option))
+    let found = (lines().find(|(line, _)| TemplateHints::inside_quotes(line).has_rely_option))
         .or_else(|| lines().find(|(line, _)| macros.may_give_key(line)));
     found.map_or(code.clone(), |(_, span)| code.file.at(span).at_rely())
 }

@@ -1,6 +1,6 @@
 //! Keys from `constraints`, and from the legacy forms in `meta`.
 
-use super::found::{Doubt, Keys};
+use super::found::{Keys, UnresolvedRely};
 use crate::databricks::ddl::{self, Definition};
 use crate::databricks::sql;
 use crate::dbt::constraint::Constraint;
@@ -27,22 +27,23 @@ pub fn find(workspace: &Workspace, node: &'static Node, found: &mut Keys) {
         let template = source.map(|(written, _)| written).filter(|written| is_template(&written.expression));
         let location = || source.map_or_else(|| workspace.location(node), |(_, location)| location.clone());
         let declared = Declared { workspace, node, parsed: &parsed, template };
-        let doubt = |(reason, remedy)| {
+        let without_key = |(reason, remedy)| {
             let subject = format!("{} {:?} {}", parsed.kind, parsed.columns, parsed.expression);
-            Doubt { node, location: location(), subject, reason, remedy }
+            UnresolvedRely { node, location: location(), subject, reason, remedy }
         };
         if !parsed.says_rely() && !template.is_some_and(Constraint::may_rely) {
             if source.is_some_and(|(written, _)| written.rely_flag) {
                 let reason = format!("dbt drops `rely: true`, so this key of `{}` is not RELY", node.label());
-                found
-                    .inert
-                    .push(doubt((reason, "write `expression: RELY` to make it RELY, or remove the line")));
+                found.inert.push(without_key((
+                    reason,
+                    "write `expression: RELY` to make it RELY, or remove the line",
+                )));
             }
             continue;
         }
         match declared.definitions() {
-            Err(inert) => found.inert.push(doubt(inert)),
-            Ok(keys) if keys.is_empty() => found.unresolved.push(doubt((
+            Err(inert) => found.inert.push(without_key(inert)),
+            Ok(keys) if keys.is_empty() => found.unresolved.push(without_key((
                 format!("a constraint of `{}` says RELY, but is no key in Databricks' grammar", node.label()),
                 "write the whole key, such as `PRIMARY KEY (id) RELY`",
             ))),
@@ -108,7 +109,7 @@ impl Declared<'_> {
         };
         let mut keys = ddl::definitions(&format!("{prefix}{}", parsed.expression));
         let branches =
-            self.template.map(|template| ddl::definitions(&template.at_worst())).unwrap_or_default();
+            self.template.map(|template| ddl::definitions(&template.in_any_target())).unwrap_or_default();
         if keys.is_empty() {
             keys.clone_from(&branches);
         }
@@ -120,7 +121,7 @@ impl Declared<'_> {
                 keys.push(key);
             }
         }
-        // RELY as a name is no option, but RELY that nothing explains is a doubt.
+        // RELY as a name is no option, but RELY that nothing explains is unresolved.
         let is_named = |key: &Definition| {
             [&key.columns, &key.parent, &key.parent_columns]
                 .into_iter()

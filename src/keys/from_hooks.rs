@@ -25,7 +25,7 @@ impl Scanner<'_> {
                 hooks.push(hook);
             }
         }
-        for hook in hooks.iter().filter(|hook| self.wordings.may_add_key(hook, node)) {
+        for hook in hooks.iter().filter(|hook| self.hint_cache.may_add_key(hook, node)) {
             self.scan(hook, node, Origin::Hook, self.location(hook, node), found);
         }
     }
@@ -48,16 +48,16 @@ impl Scanner<'_> {
             return Vec::new();
         }
         let code = node.raw_code.text();
-        let wording = self.wordings.of(&code, node);
-        if !wording.has_key_ddl() {
+        let hints = self.hint_cache.of(&code, node);
+        if !hints.has_key_ddl() {
             return Vec::new();
         }
-        let Variants { renderings, is_complete } = Variants::of(&code, node, &wording, workspace.renderer);
-        let mut doubt = (!is_complete).then(|| "it depends on too many variables".to_owned());
+        let Variants { renderings, is_complete } = Variants::of(&code, node, &hints, workspace.renderer);
+        let mut cause = (!is_complete).then(|| "it depends on too many variables".to_owned());
         let mut hooks = Vec::new();
         for (assumptions, rendered) in renderings {
             if assumptions.is_empty() && rendered.hooks.is_empty() {
-                doubt = doubt.or(rendered.failure.map(|failure| format!("it cannot be rendered: {failure}")));
+                cause = cause.or(rendered.failure.map(|failure| format!("it cannot be rendered: {failure}")));
             }
             let is_guessed = |hook: &String| {
                 ddl::rely_statements(hook)
@@ -66,9 +66,9 @@ impl Scanner<'_> {
             };
             hooks.extend(rendered.hooks.into_iter().filter(|hook| !is_guessed(hook)).map(Cow::Owned));
         }
-        if let Some(doubt) = doubt.filter(|_| wording.says_rely) {
+        if let Some(cause) = cause.filter(|_| hints.says_rely) {
             let location = self.location("config()", node);
-            found.unresolved.push(self.doubt("config()", node, Origin::Hook, location, &doubt));
+            found.unresolved.push(self.unresolved("config()", node, Origin::Hook, location, &cause));
         }
         hooks
     }

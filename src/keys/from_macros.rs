@@ -1,5 +1,5 @@
 //! Macros that can send RELY with no hook or model calling them: those for `dbt run-operation`,
-//! materializations, and replacements of dbt's own. Their arguments are unknown, so they give doubts, not keys.
+//! materializations, and replacements of dbt's own. Their arguments are unknown, so they are unresolved.
 
 use std::cell::LazyCell;
 
@@ -7,10 +7,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::found::{Doubt, Keys};
+use super::found::{Keys, UnresolvedRely};
+use super::hints::{HintCache, may_hold_key};
 use super::hook_data::holds_rely_ddl;
 use super::settings;
-use super::wording::{Wordings, may_hold_key};
 use crate::dbt::manifest::{Macro, Node, Phase};
 use crate::dbt::workspace::Workspace;
 use crate::generated::PREFIX;
@@ -28,19 +28,19 @@ pub struct RelyMacros<'a> {
 }
 
 impl<'a> RelyMacros<'a> {
-    pub fn new(workspace: &'a Workspace, wordings: &Wordings) -> Self {
+    pub fn new(workspace: &'a Workspace, hint_cache: &HintCache) -> Self {
         let namespace = workspace.namespace;
         let is_in_vars = holds_rely_ddl(&workspace.renderer.vars.0);
         let mut found = Self { workspace, macros: Vec::new(), names: FxHashSet::default(), is_in_vars };
         let candidates = workspace.manifest.macros.par_iter().copied().filter(|candidate| {
             !workspace.manifest.is_internal(&candidate.package_name) && !candidate.name.starts_with(PREFIX)
         });
-        let wording = |of: &Macro| wordings.of(&of.macro_sql.text(), &of.as_node());
+        let hints = |of: &Macro| hint_cache.of(&of.macro_sql.text(), &of.as_node());
         let writers: FxHashSet<_> = (candidates.clone())
             .filter(|candidate| found.may_give_key(candidate.macro_sql.0))
             .filter(|candidate| {
-                let wording = wording(candidate);
-                wording.has_rely_option || wording.has_key_ddl()
+                let hints = hints(candidate);
+                hints.has_rely_option || hints.has_key_ddl()
             })
             .flat_map_iter(|writer| [writer.name.0, writer.called_name()])
             .collect();
@@ -51,15 +51,15 @@ impl<'a> RelyMacros<'a> {
         found.macros = candidates
             .filter(|candidate| found.names.contains(candidate.called_name()) && namespace.can_run(candidate))
             .filter(|candidate| {
-                let wording = wording(candidate);
+                let hints = hints(candidate);
                 // In a replacement, dbt's own macros write the rest of the statement.
-                wording.has_rely_option && (wording.has_key_ddl() || namespace.is_replacement(candidate))
+                hints.has_rely_option && (hints.has_key_ddl() || namespace.is_replacement(candidate))
             })
             .collect();
         found
     }
 
-    /// A quick first look, which also works on code that is still a JSON string.
+    /// A cheap test that rules most code out. It also works on code that is still a JSON string.
     pub fn may_give_key(&self, code: &str) -> bool {
         may_hold_key(code) || self.may_be_called_by(code) || (self.is_in_vars && code.contains("var"))
     }
@@ -68,7 +68,7 @@ impl<'a> RelyMacros<'a> {
         self.names.iter().any(|name| code.contains(name))
     }
 
-    /// A package's macro cannot take settings, so its doubt goes on each node that it builds.
+    /// A package's macro cannot take settings, so the finding goes on each node that it builds.
     pub fn packaged_materialization(&self, node: &Node) -> Option<&'static Macro> {
         self.macros.iter().copied().find(|found| {
             found.package_name != self.workspace.namespace.root.as_str()
@@ -82,7 +82,7 @@ impl<'a> RelyMacros<'a> {
             let node: &'static Node = Box::leak(Box::new(entry.as_node()));
             let location = workspace.code_location(node);
             settings::read_of_macro(node, &location, found)?;
-            found.unresolved.push(Doubt {
+            found.unresolved.push(UnresolvedRely {
                 node,
                 location,
                 subject: entry.macro_sql.text().into(),

@@ -5,19 +5,19 @@ mod from_code;
 mod from_constraints;
 mod from_hooks;
 mod from_macros;
+mod hints;
 pub mod hook_data;
 mod python;
 mod scanner;
 pub mod settings;
 mod variants;
-mod wording;
 
 use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-pub use found::{Doubt, InertRely, Keys, Suppression};
-pub use wording::Wordings;
+pub use found::{InertRely, Keys, Suppression, UnresolvedRely};
+pub use hints::HintCache;
 
 use crate::dbt::manifest::Node;
 use crate::dbt::workspace::Workspace;
@@ -26,9 +26,9 @@ use crate::verbose::verbose;
 use from_macros::RelyMacros;
 use scanner::Scanner;
 
-pub fn find(workspace: &Workspace, wordings: &Wordings) -> Result<Keys> {
-    let scanner = Scanner { workspace, wordings };
-    let macros = RelyMacros::new(workspace, wordings);
+pub fn find(workspace: &Workspace, hint_cache: &HintCache) -> Result<Keys> {
+    let scanner = Scanner { workspace, hint_cache };
+    let macros = RelyMacros::new(workspace, hint_cache);
     let of_node = |&node: &&'static Node| {
         let mut found = Keys::default();
         if !node.is_test() && node.is_enabled() {
@@ -70,3 +70,6 @@ pub fn find(workspace: &Workspace, wordings: &Wordings) -> Result<Keys> {
     }
     Ok(all)
 }
+
+#[cfg(test)]
+mod tests;

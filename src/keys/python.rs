@@ -1,11 +1,11 @@
-//! Whether a Python model's code may add a RELY key. It cannot be rendered, so its wording decides.
+//! Whether a Python model's code may add a RELY key. It cannot be rendered, so the words in it decide.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::hints::{TemplateHints, may_hold_key};
 use super::hook_data::{self, holds_rely_ddl};
-use super::wording::{Wording, may_hold_key};
 use crate::dbt::manifest::{Node, Phase};
 
 pub fn may_add_key(node: &Node) -> bool {
@@ -25,6 +25,6 @@ pub fn may_add_key(node: &Node) -> bool {
             |field: &str| code.contains(&format!("'{field}'")) || code.contains(&format!("\"{field}\""));
         hook_data::of(node).iter().any(|(field, value)| is_named(field) && holds_rely_ddl(value))
     };
-    let wording = Wording::inside_quotes(&code);
-    wording.has_key_ddl() && (wording.has_rely_option || has_rely_config())
+    let hints = TemplateHints::inside_quotes(&code);
+    hints.has_key_ddl() && (hints.has_rely_option || has_rely_config())
 }

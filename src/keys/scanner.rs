@@ -1,8 +1,8 @@
 //! Renders a hook or a node's code, and reads the keys from the statements that it sends.
 
-use super::found::{Doubt, Keys};
+use super::found::{Keys, UnresolvedRely};
+use super::hints::HintCache;
 use super::variants::Variants;
-use super::wording::Wordings;
 use crate::databricks::ddl::{self, Statement};
 use crate::dbt::jinja::{Assumptions, BRANCH, UNKNOWN, is_template};
 use crate::dbt::key::Key;
@@ -13,7 +13,7 @@ use crate::text::same_name;
 
 pub struct Scanner<'a> {
     pub workspace: &'a Workspace,
-    pub wordings: &'a Wordings,
+    pub hint_cache: &'a HintCache,
 }
 
 impl Scanner<'_> {
@@ -25,12 +25,12 @@ impl Scanner<'_> {
         location: Location,
         found: &mut Keys,
     ) {
-        let (statements, mut doubt) = self.statements(template, node);
+        let (statements, mut cause) = self.statements(template, node);
         for statement in statements {
             let table = match self.table(&statement, node) {
                 Ok(table) => table,
                 Err(reason) => {
-                    doubt = Some(reason);
+                    cause = Some(reason);
                     continue;
                 }
             };
@@ -43,19 +43,19 @@ impl Scanner<'_> {
                 found.add(self.workspace, key);
             }
         }
-        found.unresolved.extend(doubt.map(|doubt| self.doubt(template, node, origin, location, &doubt)));
+        found.unresolved.extend(cause.map(|cause| self.unresolved(template, node, origin, location, &cause)));
     }
 
-    pub fn doubt(
+    pub fn unresolved(
         &self,
         code: &str,
         node: &'static Node,
         origin: Origin,
         location: Location,
         cause: &str,
-    ) -> Doubt {
+    ) -> UnresolvedRely {
         let sender = if origin == Origin::Hook { "a hook" } else { "the code" };
-        Doubt {
+        UnresolvedRely {
             node,
             location,
             subject: code.to_owned(),
@@ -85,9 +85,9 @@ impl Scanner<'_> {
 
     /// The statements with RELY that the template can send, and why there may be others.
     fn statements(&self, template: &str, node: &'static Node) -> (Vec<Statement>, Option<String>) {
-        let wording = self.wordings.of(template, node);
-        let variants = Variants::of(template, node, &wording, self.workspace.renderer);
-        let (mut statements, mut doubt) = (Vec::new(), None);
+        let hints = self.hint_cache.of(template, node);
+        let variants = Variants::of(template, node, &hints, self.workspace.renderer);
+        let (mut statements, mut cause) = (Vec::new(), None);
         for (assumptions, rendered) in &variants.renderings {
             let sent = rendered.statements.iter().chain([&rendered.text]);
             for statement in sent.flat_map(|sql| ddl::rely_statements(sql)) {
@@ -98,18 +98,18 @@ impl Scanner<'_> {
             // A guessed value may be of a type that the template was never meant to take, and what raises sends nothing.
             let is_real = !rendered.has_raised && assumptions.keys().all(|input| input.starts_with(BRANCH));
             if let Some(failure) = rendered.failure.as_ref().filter(|_| is_real || statements.is_empty()) {
-                doubt.get_or_insert(format!("it cannot be rendered: {failure}"));
+                cause.get_or_insert(format!("it cannot be rendered: {failure}"));
             }
         }
         if !variants.is_complete {
-            doubt.get_or_insert("it depends on too many variables".to_owned());
-        } else if statements.is_empty() && variants.has_open_inputs(&wording) {
-            doubt.get_or_insert("only under a condition that cannot be worked out".to_owned());
+            cause.get_or_insert("it depends on too many variables".to_owned());
+        } else if statements.is_empty() && variants.has_open_inputs(&hints) {
+            cause.get_or_insert("only under a condition that cannot be worked out".to_owned());
         }
-        (statements, doubt.filter(|_| wording.says_rely))
+        (statements, cause.filter(|_| hints.says_rely))
     }
 
-    /// A guess serves to take a branch. One that lands in a name makes a statement that is never sent.
+    /// We try values for variables to reach each `if`. A statement with such a value in a name is not real.
     pub fn is_guessed(&self, statement: &Statement, assumptions: &Assumptions, node: &Node) -> bool {
         let is_real =
             !statement.keys.is_empty() && self.workspace.manifest.table(&statement.table, node).is_some();

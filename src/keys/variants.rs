@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use minijinja::Value;
 
-use super::wording::Wording;
+use super::hints::TemplateHints;
 use crate::dbt::jinja::{Assumptions, BRANCH, Rendered, Renderer};
 use crate::dbt::manifest::Node;
 
@@ -19,9 +19,14 @@ pub struct Variants {
 }
 
 impl Variants {
-    pub fn of(template: &str, node: &'static Node, wording: &Wording, renderer: &'static Renderer) -> Self {
+    pub fn of(
+        template: &str,
+        node: &'static Node,
+        hints: &TemplateHints,
+        renderer: &'static Renderer,
+    ) -> Self {
         let guesses = [true.into(), false.into(), "RELY".into()].into_iter();
-        let guesses: Vec<Value> = guesses.chain(wording.compared.iter().map(Value::from)).collect();
+        let guesses: Vec<Value> = guesses.chain(hints.compared.iter().map(Value::from)).collect();
         let mut variants = Self { renderings: Vec::new(), is_complete: true };
         let (mut pending, mut tried) = (VecDeque::from([Assumptions::new()]), BTreeSet::new());
         while let Some(assumptions) = pending.pop_front() {
@@ -52,12 +57,12 @@ impl Variants {
         variants
     }
 
-    /// Was an input read whose values were not all tried? A name that nothing compares decides nothing.
-    pub fn has_open_inputs(&self, wording: &Wording) -> bool {
+    /// Was an input read whose values were not all tried? `schema` counts only if a condition compares it.
+    pub fn has_open_inputs(&self, hints: &TemplateHints) -> bool {
         let mut inputs = self.renderings.iter().flat_map(|(_, rendered)| &rendered.inputs);
         inputs.any(|input| match input.as_str() {
             "is_incremental" => false,
-            "schema" | "database" => !wording.compared.is_empty(),
+            "schema" | "database" => !hints.compared.is_empty(),
             _ => true,
         })
     }

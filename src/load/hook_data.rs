@@ -2,14 +2,14 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::dbt::freshness::comparison::{Comparison, Same, require};
+use crate::dbt::freshness::comparison::{Compared, Comparison, require};
 use crate::dbt::jinja::is_template;
 use crate::dbt::manifest::{Json, Node, Phase};
 use crate::dbt::project::Entry;
 use crate::dbt::project::compare::same_value;
 use crate::dbt::project::yaml::Yaml;
 use crate::dbt::workspace::Workspace;
-use crate::keys::Wordings;
+use crate::keys::HintCache;
 use crate::keys::hook_data::holds_rely_ddl;
 use crate::model::File;
 
@@ -22,15 +22,15 @@ const REWORKED: &str = "access catalog column_types contract databricks_tags doc
 /// Compares the values that say RELY, and those that a hook with a key names: they may be its columns.
 pub fn compare(
     comparison: &Comparison,
-    wordings: &Wordings,
+    hint_cache: &HintCache,
     node: &'static Node,
     file: &'static File,
-) -> Same {
-    if node.is_source() || !wordings.is_read_by_hooks(node) {
+) -> Compared {
+    if node.is_source() || !hint_cache.is_read_by_hooks(node) {
         return Ok(());
     }
     let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
-    let mut names: FxHashSet<_> = hooks.flat_map(|hook| wordings.fields_of_key(&hook, node)).collect();
+    let mut names: FxHashSet<_> = hooks.flat_map(|hook| hint_cache.fields_of_key(&hook, node)).collect();
     names.extend(saying_rely(comparison.workspace, node).into_iter().map(str::to_owned));
     let (layers, entry) = (comparison.workspace.layers(node), comparison.workspace.entry(node));
     for name in &names {

@@ -16,7 +16,7 @@ use crate::dbt::manifest::Manifest;
 use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
 use crate::generated::{FOLDER, Hook, Stamp, line};
-use crate::keys::{self, Keys, Wordings};
+use crate::keys::{self, HintCache, Keys};
 use crate::text::count;
 use crate::verbose::verbose;
 use watched::Watched;
@@ -51,10 +51,10 @@ pub fn load(
         count(manifest.nodes.len(), "node")
     );
 
-    let (generated, wordings) = (generated_code(own_output), Wordings::new(workspace.renderer));
+    let (generated, hint_cache) = (generated_code(own_output), HintCache::new(workspace.renderer));
     let (changed_code, keys) = rayon::join(
         || project.map(|project| code::changes(manifest, project, &generated)).unwrap_or_default(),
-        || keys::find(&workspace, &wordings),
+        || keys::find(&workspace, &hint_cache),
     );
     if let Ok(keys) = &keys {
         require_databricks(&workspace, keys)?;
@@ -66,11 +66,12 @@ pub fn load(
     let mut watched = Watched::new(&workspace, &keys);
     let workspace = workspace.with_yaml_of(watched.described(), "")?;
     let workspace = workspace.with_yaml_of(watched.readers.iter().copied(), "materialized")?;
-    let declaring = watched.newly_declaring(&workspace, &wordings);
+    let declaring = watched.newly_declaring(&workspace, &hint_cache);
     watched.add(&declaring);
     let workspace = workspace.with_yaml_of(declaring.into_iter(), "")?;
 
-    let changed = stale_yaml::changes(&Comparison::new(&workspace, project, &generated), &wordings, &watched);
+    let changed =
+        stale_yaml::changes(&Comparison::new(&workspace, project, &generated), &hint_cache, &watched);
     changes::require_none([changed, new_entries::changes(&workspace)].concat())?;
     verbose!("the manifest matches all code, and the YAML of {}", count(watched.described().count(), "node"));
     Ok(Loaded { workspace, keys })
@@ -91,7 +92,7 @@ fn generated_code(own_output: OwnOutput) -> GeneratedCode {
 fn require_databricks(workspace: &Workspace, keys: &Keys) -> Result<()> {
     let adapter = workspace.manifest.metadata.adapter_type;
     let mut nodes =
-        keys.keys.iter().map(|key| key.node).chain(keys.unresolved.iter().map(|doubt| doubt.node));
+        keys.keys.iter().map(|key| key.node).chain(keys.unresolved.iter().map(|found| found.node));
     if let Some(node) = nodes.next().filter(|_| adapter != "databricks") {
         bail!(
             "`{}` has a RELY key, but the manifest was parsed with the `{adapter}` adapter\n\

@@ -4,21 +4,21 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hook_data;
-use crate::coverage::exposing;
+use crate::coverage::with_views_over;
 use crate::dbt::constraint::Constraint;
 use crate::dbt::manifest::{Node, Phase};
 use crate::dbt::meta::written_meta;
 use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
 use crate::keys::settings::META_KEY;
-use crate::keys::{Keys, Wordings};
+use crate::keys::{HintCache, Keys};
 use crate::text::has_rely_letters;
 
 pub struct Watched {
-    /// By id: those that say RELY, the views over them, and those that carry a test that reads either.
+    /// By id: the nodes that say RELY, the views over them, and the nodes with a test that reads either.
     pub relations: FxHashMap<&'static str, &'static Node>,
     pub singular_tests: Vec<&'static Node>,
-    /// A table that turns into a view shows the key to its own tests.
+    /// The models that read those. If one becomes a view, its tests read the keyed table.
     pub readers: Vec<&'static Node>,
     /// Disabled nodes that say RELY or read a watched one.
     pub disabled: FxHashMap<&'static str, &'static Node>,
@@ -27,7 +27,7 @@ pub struct Watched {
 impl Watched {
     pub fn new(workspace: &Workspace, keys: &Keys) -> Self {
         let (manifest, by_id) = (workspace.manifest, |node: &'static Node| (node.id.0, node));
-        let exposed = keys.keys.iter().flat_map(|key| exposing(manifest, key.node));
+        let exposed = keys.keys.iter().flat_map(|key| with_views_over(manifest, key.node));
         let mut relations: FxHashMap<_, _> = exposed.chain(keys.nodes()).map(by_id).collect();
         let children: Vec<_> = relations.values().flat_map(|node| manifest.children(node)).collect();
         let of_kind = |is_it: fn(&Node) -> bool| children.iter().copied().filter(move |child| is_it(child));
@@ -67,8 +67,8 @@ impl Watched {
         }
     }
 
-    /// The other nodes, disabled ones included, to which the YAML now gives what could be a key.
-    pub fn newly_declaring(&self, workspace: &Workspace, wordings: &Wordings) -> Vec<&'static Node> {
+    /// The other nodes, disabled ones included, whose YAML may declare a key that the manifest lacks.
+    pub fn newly_declaring(&self, workspace: &Workspace, hint_cache: &HintCache) -> Vec<&'static Node> {
         let is_project_wide = workspace.project.into_iter().flat_map(Project::all_packages).any(|package| {
             package.project_file.text.contains("hook") || has_rely_letters(package.project_file.text)
         });
@@ -77,11 +77,11 @@ impl Watched {
             let mut hooks = Phase::BOTH.into_iter().flat_map(|phase| layers.hooks(phase));
             Constraint::written(workspace, node).iter().any(|(constraint, _)| constraint.may_rely())
                 || written_meta(workspace, node, META_KEY).is_some()
-                || hooks.any(|hook| wordings.may_add_key(hook.sql, node))
+                || hooks.any(|hook| hint_cache.may_add_key(hook.sql, node))
                 || layers
                     .get("sql_header")
-                    .is_some_and(|(header, _)| wordings.may_add_key(header.text(), node))
-                || (wordings.is_read_by_hooks(node) && !hook_data::saying_rely(workspace, node).is_empty())
+                    .is_some_and(|(header, _)| hint_cache.may_add_key(header.text(), node))
+                || (hint_cache.is_read_by_hooks(node) && !hook_data::saying_rely(workspace, node).is_empty())
         };
         let nodes = workspace.manifest.nodes.par_iter().chain(&workspace.manifest.disabled).copied();
         nodes

@@ -22,7 +22,7 @@ pub enum Remedy {
     /// `apply` turns the error into a warning, by adding a test beside the one it cannot reach.
     ApplyBeside,
     /// The user must fix it by hand.
-    Person,
+    Manual,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +67,7 @@ impl Finding {
             label: "",
             notes: Vec::new(),
             help: help.to_owned(),
-            remedy: Remedy::Person,
+            remedy: Remedy::Manual,
             lines: Vec::new(),
             in_catalog: None,
         }
@@ -94,8 +94,8 @@ impl Finding {
     }
 
     /// Says why `apply` cannot fix the finding after all.
-    pub fn leave_to_person(&mut self, reason: &str) {
-        (self.remedy, self.help) = (Remedy::Person, format!("`apply` cannot fix this: {reason}"));
+    pub fn mark_manual(&mut self, reason: &str) {
+        (self.remedy, self.help) = (Remedy::Manual, format!("`apply` cannot fix this: {reason}"));
     }
 
     pub fn is_error(&self) -> bool {

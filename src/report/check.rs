@@ -41,7 +41,7 @@ fn passed(analysis: &Analysis, report: &Report) -> String {
 
 fn next_step(report: &Report) -> Option<String> {
     let errors = report.new_findings().filter(|finding| finding.is_error());
-    match errors.clone().filter(|finding| finding.remedy != Remedy::Person).count() {
+    match errors.clone().filter(|finding| finding.remedy != Remedy::Manual).count() {
         0 => None,
         all if all == errors.count() => Some("Run `dbt-rely-fix apply` to fix the errors.".to_owned()),
         some => Some(format!("`dbt-rely-fix apply` fixes {some} of the errors.")),

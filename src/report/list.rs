@@ -63,7 +63,7 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
     let unresolved = analysis
         .unresolved
         .iter()
-        .filter(|doubt| !analysis.ignores(&doubt.node.id, Rule::UNRESOLVED_RELY))
+        .filter(|found| !analysis.ignores(&found.node.id, Rule::UNRESOLVED_RELY))
         .count();
     if unresolved > 0 {
         text += &format!("{} may add more: see `dbt-rely-fix check`.\n", count(unresolved, "other place"));

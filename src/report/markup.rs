@@ -11,7 +11,7 @@ use crate::text::printable;
 /// In bytes, for the parts that grow with a project. A GitHub comment holds 65,536 characters.
 pub const ROOM: usize = 60_000;
 
-/// As many items as had room.
+/// The items that fit, and how many did not.
 #[derive(Default, Serialize)]
 pub struct Fitted {
     pub text: String,

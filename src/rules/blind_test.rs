@@ -43,14 +43,14 @@ fn finding(
                 && generated::test::obstacle(workspace, key).is_none());
         (finding.severity, finding.remedy, finding.help) = match protection.safe_test() {
             Some(safe) => {
-                (Severity::Warning, Remedy::Person, format!("`{}` covers the key; {rewrite}", safe.name))
+                (Severity::Warning, Remedy::Manual, format!("`{}` covers the key; {rewrite}", safe.name))
             }
             None if will_be_covered => (
                 Severity::Error,
                 Remedy::ApplyBeside,
                 format!("run `dbt-rely-fix apply` to put a safe test beside it, then {rewrite}"),
             ),
-            None => (Severity::Error, Remedy::Person, rewrite.to_owned()),
+            None => (Severity::Error, Remedy::Manual, rewrite.to_owned()),
         };
     }
     finding

@@ -12,8 +12,8 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
         .iter()
         .filter(|found| !is_untested_narrowing(found))
         .filter_map(|found| narrowing(&found.key));
-    let doubts = analysis.inert.iter().cloned().chain(narrowed);
-    doubts.map(|doubt| doubt.finding(RULE).warning()).collect()
+    let all = analysis.inert.iter().cloned().chain(narrowed);
+    all.map(|inert| inert.finding(RULE).warning()).collect()
 }
 
 pub(super) fn is_untested_narrowing(protection: &Protection) -> bool {

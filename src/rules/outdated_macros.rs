@@ -17,11 +17,11 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
             stamp.format == FORMAT && macros::FILES.iter().any(|(_, shipped)| same_code(shipped, stamp.body));
         let (what, help, remedy) = match stamp.format {
             _ if is_current => return None,
-            format if format > FORMAT => ("is from a newer release", "upgrade dbt-rely-fix", Remedy::Person),
+            format if format > FORMAT => ("is from a newer release", "upgrade dbt-rely-fix", Remedy::Manual),
             _ if stamp.is_intact() => {
                 ("is from an older release", "run `dbt-rely-fix apply` to upgrade it", Remedy::Apply)
             }
-            _ => ("was edited", "delete the file and run `dbt-rely-fix apply`", Remedy::Person),
+            _ => ("was edited", "delete the file and run `dbt-rely-fix apply`", Remedy::Manual),
         };
         let defined =
             analysis.workspace.manifest.macros.iter().find(|found| found.path == file.name.as_str());

@@ -9,7 +9,7 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
     let untested = analysis.protections.iter().filter(|found| inert_rely::is_untested_narrowing(found));
     let narrowed = untested.filter_map(|found| {
         let remedy =
-            if found.is_narrowed_key_tested_after_apply { Remedy::ApplyBeside } else { Remedy::Person };
+            if found.is_narrowed_key_tested_after_apply { Remedy::ApplyBeside } else { Remedy::Manual };
         Some(Finding { remedy, ..inert_rely::narrowing(&found.key)?.finding(RULE) })
     });
     analysis.unresolved.iter().map(|unresolved| unresolved.finding(RULE)).chain(narrowed).collect()

@@ -32,7 +32,7 @@ pub(super) fn finding(analysis: &Analysis, rule: Rule, protection: &Protection, 
     if let Some(obstacle) =
         generated::test::obstacle(&analysis.workspace, key).filter(|_| !protection.will_be_covered())
     {
-        finding.leave_to_person(obstacle);
+        finding.mark_manual(obstacle);
     }
     finding
 }

@@ -57,7 +57,7 @@ pub fn find_word(text: &str, word: &str) -> Option<usize> {
     places.find(|&at| !text[..at].ends_with(is_word) && !text[at + word.len()..].starts_with(is_word))
 }
 
-/// A quick first look: does the text hold these four letters, in any case?
+/// A cheap test that rules most text out: does the text hold these four letters, in any case?
 pub fn has_rely_letters(text: &str) -> bool {
     static RELY: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i-u)rely").expect("the pattern is valid"));
     RELY.is_match(text)

@@ -1,6 +1,7 @@
 //! `verify` and `audit`, through the user's dbt and its profile.
 //!
-//! Both run a scratch dbt project in a temporary folder. Its Jinja only fetches facts, which are judged here.
+//! Both run a scratch dbt project in a temporary folder. Its Jinja only runs queries and logs their rows,
+//! and the verdicts are reached here.
 
 pub mod audit;
 mod catalog;

@@ -23,11 +23,11 @@ pub struct Scratch {
     files: BTreeMap<String, String>,
 }
 
-/// What a run found out.
+/// What the probes of a run logged, and how each model ended.
 #[derive(Default)]
-pub struct Facts {
+pub struct ProbeResults {
     /// By model and topic.
-    told: BTreeMap<(String, String), Rows>,
+    logged: BTreeMap<(String, String), Rows>,
     /// By model: dbt's message, unless it succeeded.
     outcomes: BTreeMap<String, Option<String>>,
     pub adapter_version: String,
@@ -71,26 +71,26 @@ impl Scratch {
         self.add_model(name, &format!("{{{{ config(materialized='probe') }}}}\n{code}"));
     }
 
-    pub fn run(&self, dbt: &Dbt, title: &str) -> Result<Facts> {
-        let mut facts = Facts::default();
-        self.run_into(&mut facts, dbt, title).map(|()| facts)
+    pub fn run(&self, dbt: &Dbt, title: &str) -> Result<ProbeResults> {
+        let mut results = ProbeResults::default();
+        self.run_into(&mut results, dbt, title).map(|()| results)
     }
 
-    /// Keeps the facts that came before a failure.
-    pub fn run_into(&self, facts: &mut Facts, dbt: &Dbt, title: &str) -> Result<()> {
+    /// Like [`Self::run`], but `results` keeps what was logged before a failure.
+    pub fn run_into(&self, results: &mut ProbeResults, dbt: &Dbt, title: &str) -> Result<()> {
         let folder = temporary_folder()?;
         self.write(folder.path()).context("cannot write a temporary dbt project")?;
         let (step, mut done) = (Step::start(title), 0);
         let output = folder.path().join("target");
-        let results = dbt.run(&RUN, folder.path(), &output, "run_results.json", &step, |event| {
-            facts.hear(event);
+        let path = dbt.run(&RUN, folder.path(), &output, "run_results.json", &step, |event| {
+            results.read_event(event);
             if event["info"]["name"] == "LogModelResult" {
                 done += 1;
                 step.advance(done, event["data"]["total"].as_u64().unwrap_or_default());
             }
         })?;
-        let results = serde_json::from_slice(&fs::read(results)?).context("cannot read dbt's results")?;
-        facts.conclude(&results);
+        let artifact = serde_json::from_slice(&fs::read(path)?).context("cannot read dbt's results")?;
+        results.read_run_results(&artifact);
         Ok(())
     }
 
@@ -104,22 +104,22 @@ impl Scratch {
     }
 }
 
-impl Facts {
-    fn hear(&mut self, event: &Value) {
+impl ProbeResults {
+    fn read_event(&mut self, event: &Value) {
         if let Some(version) = event["data"]["adapter_version"].as_str() {
             self.adapter_version = version.trim_start_matches('=').to_owned();
         }
         let fact = event["info"]["msg"].as_str().and_then(|message| message.strip_prefix(FACT));
         if let Some((model, topic, rows)) = fact.and_then(|fact| serde_json::from_str(fact).ok()) {
-            self.told.insert((model, topic), rows);
+            self.logged.insert((model, topic), rows);
         }
     }
 
-    fn conclude(&mut self, results: &Value) {
+    fn read_run_results(&mut self, results: &Value) {
         for result in results["results"].as_array().into_iter().flatten() {
             let text = |field: &str| result[field].as_str().unwrap_or_default();
             let model = text("unique_id").rsplit('.').next().unwrap_or_default();
-            let failure = (text("status") != "success").then(|| essence(text("message")));
+            let failure = (text("status") != "success").then(|| cause_in(text("message")));
             verbose!("the scratch model {model} ended with {}", failure.as_deref().unwrap_or("success"));
             self.outcomes.insert(model.to_owned(), failure);
         }
@@ -135,14 +135,14 @@ impl Facts {
     }
 
     pub fn rows(&self, model: &str, topic: &str) -> Result<&Rows, String> {
-        self.told
+        self.logged
             .get(&(model.to_owned(), topic.to_owned()))
             .ok_or_else(|| self.outcome(model).err().unwrap_or("dbt's log holds no result".to_owned()))
     }
 
-    /// Has any model or hook told this?
+    /// Has any model or hook logged this topic?
     pub fn has(&self, topic: &str) -> bool {
-        self.told.keys().any(|told| told.1 == topic)
+        self.logged.keys().any(|logged| logged.1 == topic)
     }
 
     /// How many rows a test returned.
@@ -158,7 +158,7 @@ impl Facts {
 }
 
 /// dbt's message without the lines that point into the scratch project, and without a query plan.
-fn essence(message: &str) -> String {
+fn cause_in(message: &str) -> String {
     let is_frame = |line: &&str| {
         line.is_empty()
             || line.ends_with(".sql)")
@@ -181,18 +181,18 @@ mod tests {
 
     #[test]
     fn silence_is_no_success() {
-        let mut facts = Facts::default();
-        facts.hear(&json!({"info": {"msg": format!(r#"{FACT}["a", "count", [["3"]]]"#)}}));
-        facts.conclude(&json!({"results": [
+        let mut results = ProbeResults::default();
+        results.read_event(&json!({"info": {"msg": format!(r#"{FACT}["a", "count", [["3"]]]"#)}}));
+        results.read_run_results(&json!({"results": [
             {"unique_id": "model.shop.a", "status": "success"},
             {"unique_id": "model.shop.mute", "status": "success"},
             {"unique_id": "model.shop.skipped", "status": "skipped", "message": null},
             {"unique_id": "model.shop.denied", "status": "error", "message":
                 "Runtime Error in model denied (models/denied.sql)\n  Database Error\n    No. SQLSTATE: 42501\n+- Plan"},
         ]}));
-        assert_eq!(facts.count("a"), Ok(3));
-        assert_eq!(facts.count("denied"), Err("No. SQLSTATE: 42501".to_owned()));
-        assert!(facts.count("mute").is_err());
-        assert!(facts.outcome("skipped").is_err() && facts.outcome("absent").is_err());
+        assert_eq!(results.count("a"), Ok(3));
+        assert_eq!(results.count("denied"), Err("No. SQLSTATE: 42501".to_owned()));
+        assert!(results.count("mute").is_err());
+        assert!(results.outcome("skipped").is_err() && results.outcome("absent").is_err());
     }
 }

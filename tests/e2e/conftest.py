@@ -12,15 +12,20 @@ from support import Project
 
 
 @pytest.fixture(scope="session")
-def lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
-    """A lab server of this run's own."""
+def lab_folder(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
+    """The place for a lab server of this run's own. The first test that needs the server starts it."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("LAB_", "DBT_"))]:
             patch.delenv(name)
         patch.setenv("LAB_STATE", str(tmp_path_factory.mktemp("lab")))
-        client.up()
         yield
         client.down()
+
+
+@pytest.fixture(scope="session")
+def lab(lab_folder: None) -> None:
+    """The lab server, running."""
+    client.up()
 
 
 @pytest.fixture
@@ -30,7 +35,7 @@ def db(lab: None) -> Iterator[client.Session]:
 
 
 @pytest.fixture(scope="session")
-def new_project(lab: None, tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Project]:
+def new_project(lab_folder: None, tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Project]:
     """Makes a project named `shop`, or a copy of the one in `source`, with an empty schema of its own."""
 
     def make(source: Path | None = None, *, mode: str = "V1", dbt: str = "1.12") -> Project:

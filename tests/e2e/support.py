@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,12 +25,10 @@ class Project:
     folder: Path
     schema: str
     dbt_version: str
-    db: client.Session  # its current schema is the project's
 
     @classmethod
     def create(cls, folder: Path, source: Path | None, mode: str, dbt_version: str) -> Self:
-        project = cls(folder, folder.name, dbt_version, client.Session())
-        project.sql(f"create schema {project.schema}", f"use {project.schema}")
+        project = cls(folder, folder.name, dbt_version)
         if source:
             shutil.copytree(source, folder, dirs_exist_ok=True)
         else:
@@ -37,6 +36,15 @@ class Project:
         if mode == "V2":
             project.enable_v2()
         return project
+
+    @cached_property
+    def db(self) -> client.Session:
+        """A session in the project's schema. Spark starts here, so a test that only parses never waits for it."""
+        client.up()
+        session = client.Session()
+        session.execute(f"create schema if not exists {self.schema}")
+        session.execute(f"use {self.schema}")
+        return session
 
     def enable_v2(self) -> None:
         """Set the flag, and keep the rest of dbt_project.yml as it is written."""
@@ -64,6 +72,8 @@ class Project:
 
     def run(self, *command: str | Path, **env: str) -> subprocess.CompletedProcess[str]:
         """Run a program in the project's folder, with a `dbt` on PATH that reaches the lab."""
+        if needs_warehouse(command):
+            _ = self.db  # starts the lab and creates the schema
         lab = {
             "PATH": f"{REPO / 'tests/lab/bin'}{os.pathsep}{os.environ['PATH']}",
             "LAB_SCHEMA": self.schema,
@@ -91,6 +101,16 @@ class Project:
         done = self.run("dbt", *arguments, **env)
         assert results.exists(), done.stdout + done.stderr
         return {result["unique_id"].split(".")[2]: result for result in json.loads(results.read_text())["results"]}
+
+
+def needs_warehouse(command: tuple[str | Path, ...]) -> bool:
+    """Can the command connect? An unknown program may run dbt, so it counts."""
+    program, *arguments = command
+    if program == BINARY:
+        return not {"verify", "audit"}.isdisjoint(arguments)
+    if program == "dbt":
+        return {"parse", "deps", "ls", "list"}.isdisjoint(arguments[:1])
+    return program != "git"
 
 
 def errors(results: Results) -> dict[str, str]:

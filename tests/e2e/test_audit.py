@@ -81,6 +81,23 @@ def test_reports_a_table_that_it_cannot_read(report: dict[str, Any]) -> None:
     assert "INSUFFICIENT_PERMISSIONS" in found["message"]
 
 
+def test_findings_have_the_fields_of_check(report: dict[str, Any]) -> None:
+    found = findings(report, "duplicates")["customers"]
+    assert (found["rule"], found["node"], found["fixable"]) == ("duplicates", "model.shop.customers", False)
+    assert found["file"].endswith("models/marts/_marts.yml")
+    assert findings(report, "unknown-key")["by_hand"]["file"].endswith("dbt_project.yml")
+    assert len({found["fingerprint"] for found in report["findings"]}) == len(report["findings"])
+
+
+def test_prints_in_a_ci_format(project: Project) -> None:
+    done = project.tool("audit", "--select", "payments", "--catalog-only", "--format", "sarif")
+    assert done.returncode == 1, done.stdout + done.stderr
+    [run] = json.loads(done.stdout)["runs"]
+    [result] = run["results"]
+    assert result["ruleId"] == "unknown-key" and 'type: "foreign_key"' in result["message"]["text"]
+    assert "unknown-key" in [rule["id"] for rule in run["tool"]["driver"]["rules"]]
+
+
 def test_the_meta_lines_declare_the_key(project: Project, report: dict[str, Any]) -> None:
     lines = "\n".join(findings(report, "unknown-key")["payments"]["lines"])
     project.write("models/sources.yml", SOURCES + textwrap.indent(lines, " " * 8))

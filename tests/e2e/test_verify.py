@@ -69,6 +69,11 @@ def test_fails_before_apply(new_project: Callable[..., Project]) -> None:
         "orphans": ("caught", True),
     }
     assert report["unguarded"] == ["customers", "orders"]
+    assert {(found["rule"], found["node"], found["fixable"]) for found in report["findings"]} == {
+        ("failed-check", "", False),
+        ("unguarded-write", "model.shop.customers", True),
+        ("unguarded-write", "model.shop.orders", True),
+    }
     assert report["schema"] == f"main.{project.schema}"  # not the schema of the stored manifest
     assert (files(project), tables(project)) == (before, [])
 

@@ -30,9 +30,9 @@ pub struct Comparison<'a> {
 }
 
 /// An error is the first difference found: its file, and what differs, such as "hooks".
-pub type Same = Result<(), (&'static File, String)>;
+pub type Compared = Result<(), (&'static File, String)>;
 
-pub fn require(is_same: bool, file: &'static File, subject: &str) -> Same {
+pub fn require(is_same: bool, file: &'static File, subject: &str) -> Compared {
     if is_same { Ok(()) } else { Err((file, subject.to_owned())) }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::comparison::{Comparison, Same, require};
+use super::comparison::{Compared, Comparison, require};
 use crate::dbt::jinja::config_call::{Setting, hands_on_config, setting};
 use crate::dbt::jinja::tags::tags;
 use crate::dbt::manifest::{Node, Phase};
@@ -14,11 +14,11 @@ use crate::model::File;
 use crate::text::{find_word, normalized};
 
 impl Comparison<'_> {
-    pub fn configs(&self, node: &'static Node, layers: &Layers, keys: &[&str]) -> Same {
+    pub fn configs(&self, node: &'static Node, layers: &Layers, keys: &[&str]) -> Compared {
         keys.iter().try_for_each(|key| self.config(node, layers, key))
     }
 
-    fn config(&self, node: &'static Node, layers: &Layers, key: &str) -> Same {
+    fn config(&self, node: &'static Node, layers: &Layers, key: &str) -> Compared {
         let (parsed, written) = (node.config(key), layers.get(key));
         let mut spellings = [key].into_iter().chain(config::adapter_spelling(key));
         let is_parsed = |value: Option<&Yaml>| match value.filter(|value| !value.is_null()) {
@@ -95,7 +95,7 @@ impl Comparison<'_> {
         entry: Option<Entry>,
         phase: Phase,
         file: &'static File,
-    ) -> Same {
+    ) -> Compared {
         let counts = |sql: &str| !self.generated.is_ignored || !(self.generated.is_hook)(sql);
         let (parsed, mut written) = (node.hooks(phase), layers.hooks(phase));
         written.retain(|hook| counts(hook.sql));

@@ -1,6 +1,6 @@
 //! Compares the tests under a node in the YAML with its tests in the manifest.
 
-use super::comparison::{Comparison, Same, require};
+use super::comparison::{Compared, Comparison, require};
 use crate::dbt::manifest::Node;
 use crate::dbt::project::config::Layers;
 use crate::dbt::project::{Entry, TestEntry};
@@ -14,7 +14,7 @@ impl Comparison<'_> {
         entry: Option<Entry>,
         configs: &[&str],
         file: &'static File,
-    ) -> Same {
+    ) -> Compared {
         let mut written: Vec<_> = entry.iter().flat_map(TestEntry::all).collect();
         written.retain(|test| can_matter(test.name));
         let is_on_node = |test: &&'static Node| {
@@ -45,7 +45,7 @@ impl Comparison<'_> {
         written: &TestEntry,
         configs: &[&str],
         file: &'static File,
-    ) -> Same {
+    ) -> Compared {
         let layers = Layers::around(self.project, test, written.layers());
         self.configs(test, &layers, configs).map_err(|(set_in, _)| {
             // A config that is gone was in the project file only if that configures tests at all.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::changes::{Change, DELETED};
-use super::comparison::{Comparison, Same, has_computed_names, require};
+use super::comparison::{Compared, Comparison, has_computed_names, require};
 use crate::dbt::constraint::Constraint;
 use crate::dbt::key::column_names;
 use crate::dbt::manifest::Node;
@@ -34,7 +34,7 @@ impl Comparison<'_> {
     }
 
     /// Compares what `columns`, `constraints` and `versions` say, then all that `more` compares.
-    pub fn node(&self, node: &'static Node, more: impl FnOnce(&'static File) -> Same) -> Same {
+    pub fn node(&self, node: &'static Node, more: impl FnOnce(&'static File) -> Compared) -> Compared {
         let (workspace, entry) = (self.workspace, self.workspace.entry(node));
         let file = entry.map(|entry| entry.file).or(self.described_in(node));
         let file = file.unwrap_or(self.project.root.project_file);
@@ -80,7 +80,7 @@ impl Comparison<'_> {
         is_latest && versions.iter().all(is_parsed)
     }
 
-    fn constraints(&self, node: &Node, entry: Option<Entry>, file: &'static File) -> Same {
+    fn constraints(&self, node: &Node, entry: Option<Entry>, file: &'static File) -> Compared {
         let (written, parsed) = (Constraint::written(self.workspace, node), Constraint::parsed(node));
         for (constraint, location) in written.iter().filter(|(constraint, _)| constraint.may_rely()) {
             require(parsed.iter().any(|parsed| constraint.became(parsed)), location.file, "constraints")?;
@@ -107,7 +107,7 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    pub fn meta(&self, node: &Node, key: &str, file: &'static File, subject: &str) -> Same {
+    pub fn meta(&self, node: &Node, key: &str, file: &'static File, subject: &str) -> Compared {
         let written = written_meta(self.workspace, node, key);
         let parsed = parsed_meta(node, key);
         let is_same = same_value(&written.map_or(Value::Null, |(yaml, _)| yaml.to_json()), &parsed)

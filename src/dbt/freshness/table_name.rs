@@ -1,6 +1,6 @@
 //! Compares the name of a node's table, which decides whether a hook or test that spells out a name means it.
 
-use super::comparison::{Comparison, Same, require};
+use super::comparison::{Compared, Comparison, require};
 use crate::dbt::manifest::Node;
 use crate::dbt::project::Entry;
 use crate::dbt::project::compare::same_text;
@@ -14,7 +14,7 @@ impl Comparison<'_> {
         layers: &Layers,
         entry: Option<Entry>,
         file: &'static File,
-    ) -> Same {
+    ) -> Compared {
         if node.is_source() {
             return require(
                 entry.is_none_or(|entry| is_same_source(node, entry)),

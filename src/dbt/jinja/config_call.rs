@@ -15,7 +15,7 @@ pub enum Setting {
     Computed,
 }
 
-/// A quick first look, which also works on code that is still a JSON string.
+/// A cheap test that rules most code out. It also works on code that is still a JSON string.
 pub fn may_set(code: &str, key: &str) -> bool {
     static BY_DICT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?-u)\*\*|config\s*\((\s|\\[nrt])*(\{|\w+\s*[(\[.)|]|\w+\\[nr])")

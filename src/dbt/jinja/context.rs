@@ -39,11 +39,11 @@ const RUN_TIME: &[&str] = &[
 ];
 
 pub fn context(run: &Arc<Run>) -> Value {
-    Thing::Context.value(run)
+    DbtObject::Context.value(run)
 }
 
 #[derive(Clone, Debug)]
-enum Thing {
+enum DbtObject {
     Context,
     Function(String),
     Macro(&'static Macro),
@@ -57,7 +57,7 @@ enum Thing {
     Opaque,
 }
 
-struct Bound(Thing, Arc<Run>);
+struct Bound(DbtObject, Arc<Run>);
 
 impl fmt::Debug for Bound {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -65,7 +65,7 @@ impl fmt::Debug for Bound {
     }
 }
 
-impl Thing {
+impl DbtObject {
     fn value(self, run: &Arc<Run>) -> Value {
         Value::from_object(Bound(self, run.clone()))
     }
@@ -91,16 +91,16 @@ impl Bound {
         let Self(_, run) = self;
         let namespace = run.namespace;
         let found = namespace.bare(name, &run.node.package_name);
-        let thing = match (name, found) {
+        let object = match (name, found) {
             ("execute", _) => return Some(true.into()),
             ("database" | "schema", _) => return Some(self.place(name, run.node)),
             ("project_name", _) => return Some(namespace.root.as_str().into()),
-            ("model", _) => Thing::Model,
-            ("this", _) => Thing::Relation(run.node),
-            ("adapter", _) => Thing::Adapter,
-            ("config", _) => Thing::Config,
-            ("target", _) => Thing::Target,
-            (_, Some(own)) if !namespace.manifest.is_internal(&own.package_name) => Thing::Macro(own),
+            ("model", _) => DbtObject::Model,
+            ("this", _) => DbtObject::Relation(run.node),
+            ("adapter", _) => DbtObject::Adapter,
+            ("config", _) => DbtObject::Config,
+            ("target", _) => DbtObject::Target,
+            (_, Some(own)) if !namespace.manifest.is_internal(&own.package_name) => DbtObject::Macro(own),
             (
                 "ref"
                 | "source"
@@ -118,23 +118,23 @@ impl Bound {
                 | "should_store_failures"
                 | "__branch",
                 _,
-            ) => Thing::Function(name.to_owned()),
-            ("exceptions", _) => Thing::Package(name.to_owned()),
+            ) => DbtObject::Function(name.to_owned()),
+            ("exceptions", _) => DbtObject::Package(name.to_owned()),
             _ if RUN_TIME.contains(&name) => {
                 self.opaque();
-                Thing::Opaque
+                DbtObject::Opaque
             }
-            _ if namespace.has_package(name) => Thing::Package(name.to_owned()),
-            _ => Thing::Macro(found?),
+            _ if namespace.has_package(name) => DbtObject::Package(name.to_owned()),
+            _ => DbtObject::Macro(found?),
         };
-        Some(thing.value(run))
+        Some(object.value(run))
     }
 
     fn function(&self, name: &str, state: &mut State, arguments: &[Value]) -> Result<Value, Error> {
         let Self(_, run) = self;
         let first = || text(arguments, 0, "name").unwrap_or_default();
         Ok(match name {
-            "ref" | "source" => Thing::Relation(self.referenced(name, arguments)?).value(run),
+            "ref" | "source" => DbtObject::Relation(self.referenced(name, arguments)?).value(run),
             "var" | "env_var" => {
                 let first = first();
                 let set = run.vars.get(&first, &run.node.package_name).filter(|_| name == "var");
@@ -166,7 +166,7 @@ impl Bound {
 
     fn send(&self, statement: String) -> Value {
         self.1.trace().rendered.statements.push(statement);
-        Thing::Opaque.value(&self.1)
+        DbtObject::Opaque.value(&self.1)
     }
 
     fn referenced(&self, function: &str, arguments: &[Value]) -> Result<&'static Node, Error> {
@@ -204,21 +204,21 @@ impl Bound {
 
 impl Object for Bound {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let Self(thing, run) = &**self;
-        Some(match (thing, key.as_str().unwrap_or_default()) {
-            (Thing::Context, name) => return self.global(name),
-            (Thing::Package(package), name) => {
-                Thing::Macro(run.namespace.qualified(package, name)?).value(run)
+        let Self(object, run) = &**self;
+        Some(match (object, key.as_str().unwrap_or_default()) {
+            (DbtObject::Context, name) => return self.global(name),
+            (DbtObject::Package(package), name) => {
+                DbtObject::Macro(run.namespace.qualified(package, name)?).value(run)
             }
-            (Thing::Model, part @ ("database" | "schema")) => self.place(part, run.node),
-            (Thing::Model, name) if !run.node.is_generic_test() => {
+            (DbtObject::Model, part @ ("database" | "schema")) => self.place(part, run.node),
+            (DbtObject::Model, name) if !run.node.is_generic_test() => {
                 json(Some(run.node.json.get(name)).filter(|field| !field.0.is_empty())?)
             }
-            (Thing::Relation(node), "database" | "catalog") => self.place("database", node),
-            (Thing::Relation(node), "schema") => self.place("schema", node),
-            (Thing::Relation(node), "identifier" | "name" | "table") => node.relation()[2].into(),
-            (Thing::Target, "type") => "databricks".into(),
-            (Thing::Target, name) => {
+            (DbtObject::Relation(node), "database" | "catalog") => self.place("database", node),
+            (DbtObject::Relation(node), "schema") => self.place("schema", node),
+            (DbtObject::Relation(node), "identifier" | "name" | "table") => node.relation()[2].into(),
+            (DbtObject::Target, "type") => "databricks".into(),
+            (DbtObject::Target, name) => {
                 let default = match name {
                     "database" | "catalog" => run.node.database.0,
                     "schema" => run.node.schema.0,
@@ -228,16 +228,16 @@ impl Object for Bound {
             }
             _ => {
                 self.opaque();
-                Thing::Opaque.value(run)
+                DbtObject::Opaque.value(run)
             }
         })
     }
 
     fn call(self: &Arc<Self>, state: &mut State, arguments: &[Value]) -> Result<Value, Error> {
         match &self.0 {
-            Thing::Macro(found) => self.1.call(found, arguments),
-            Thing::Function(name) => self.function(name, state, arguments),
-            Thing::Config => Ok(self.configure(arguments)),
+            DbtObject::Macro(found) => self.1.call(found, arguments),
+            DbtObject::Function(name) => self.function(name, state, arguments),
+            DbtObject::Config => Ok(self.configure(arguments)),
             _ => Ok(self.get_value(&Value::UNDEFINED).unwrap_or_default()),
         }
     }
@@ -248,29 +248,29 @@ impl Object for Bound {
         method: &str,
         arguments: &[Value],
     ) -> Result<Value, Error> {
-        let Self(thing, run) = &**self;
+        let Self(object, run) = &**self;
         let first = text(arguments, 0, "macro_name").unwrap_or_default();
         let or_default = |value: Json| match value.0 {
             "" => argument(arguments, 1, "default").unwrap_or(().into()),
             _ => json(value),
         };
-        Ok(match (thing, method) {
-            (Thing::Adapter, "dispatch") => {
+        Ok(match (object, method) {
+            (DbtObject::Adapter, "dispatch") => {
                 let namespace = text(arguments, 1, "macro_namespace");
                 let found = run.namespace.dispatch(&first, namespace.as_deref(), &run.node.package_name);
-                Thing::Macro(found.ok_or_else(|| failure(format!("nothing implements `{first}`")))?)
+                DbtObject::Macro(found.ok_or_else(|| failure(format!("nothing implements `{first}`")))?)
                     .value(run)
             }
-            (Thing::Adapter, "quote") => format!("`{first}`").into(),
-            (Thing::Adapter, "type") => "databricks".into(),
-            (Thing::Adapter, "execute") => self.send(text(arguments, 0, "sql").unwrap_or_default()),
-            (Thing::Config, "get" | "require") => or_default(run.node.config(&first)),
-            (Thing::Config, "meta_get" | "meta_require") => or_default(run.node.meta(&first)),
-            (Thing::Model, "get") if !run.node.is_generic_test() => or_default(run.node.json.get(&first)),
-            (Thing::Target, "get") => self.get_value(&first.into()).unwrap_or_default(),
-            (Thing::Relation(node), "render") => sql::quoted_name(&node.relation()).into(),
-            (Thing::Package(name), "warn") if name == "exceptions" => "".into(),
-            (Thing::Package(name), _) if name == "exceptions" => {
+            (DbtObject::Adapter, "quote") => format!("`{first}`").into(),
+            (DbtObject::Adapter, "type") => "databricks".into(),
+            (DbtObject::Adapter, "execute") => self.send(text(arguments, 0, "sql").unwrap_or_default()),
+            (DbtObject::Config, "get" | "require") => or_default(run.node.config(&first)),
+            (DbtObject::Config, "meta_get" | "meta_require") => or_default(run.node.meta(&first)),
+            (DbtObject::Model, "get") if !run.node.is_generic_test() => or_default(run.node.json.get(&first)),
+            (DbtObject::Target, "get") => self.get_value(&first.into()).unwrap_or_default(),
+            (DbtObject::Relation(node), "render") => sql::quoted_name(&node.relation()).into(),
+            (DbtObject::Package(name), "warn") if name == "exceptions" => "".into(),
+            (DbtObject::Package(name), _) if name == "exceptions" => {
                 run.trace().rendered.has_raised = true;
                 return Err(failure("it raises an error"));
             }
@@ -282,7 +282,7 @@ impl Object for Bound {
     }
 
     fn is_true(self: &Arc<Self>) -> bool {
-        !matches!(self.0, Thing::Opaque) || self.opaque().is_true()
+        !matches!(self.0, DbtObject::Opaque) || self.opaque().is_true()
     }
 
     fn enumerator_len(self: &Arc<Self>) -> Option<usize> {
@@ -297,7 +297,7 @@ impl Object for Bound {
     }
 
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
-        if let Thing::Relation(node) = self.0 {
+        if let DbtObject::Relation(node) = self.0 {
             return f.write_str(&sql::quoted_name(&node.relation()));
         }
         self.opaque();

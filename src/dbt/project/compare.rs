@@ -1,4 +1,4 @@
-//! Does what the YAML says now agree with what dbt made of it?
+//! Does what the YAML says now agree with the value in the manifest?
 
 use serde_json::Value;
 

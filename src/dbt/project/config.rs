@@ -15,7 +15,7 @@ pub struct Layer {
     pub file: &'static File,
     pub yaml: &'static Yaml,
     pub in_project_file: bool,
-    /// The root project's word on a package's node outranks the node's own code.
+    /// What the root project sets for a package's node wins over the node's own `config()`.
     pub outranks_code: bool,
     /// It is the `config` of one version of a model.
     pub is_of_version: bool,
@@ -60,7 +60,7 @@ pub struct Hook {
     pub is_verbatim: bool,
 }
 
-/// The weakest layer first.
+/// Later layers win over earlier ones.
 pub struct Layers(pub Vec<Layer>);
 
 /// The top-level key of a project file that configures this node.

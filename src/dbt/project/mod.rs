@@ -18,3 +18,6 @@ pub use properties::Properties;
 pub use test_entry::TestEntry;
 
 pub use crate::model::{File, Role};
+
+#[cfg(test)]
+mod tests;

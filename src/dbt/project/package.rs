@@ -163,7 +163,7 @@ impl Package {
         Ok(File::new(name, shown, role, text))
     }
 
-    /// What dbt makes of a file at `name` below a folder of `setting`, whose own kind is `role`.
+    /// How dbt reads the file `name` below a folder of `setting`. `role` is for the usual files there.
     fn role(&self, name: &str, setting: &str, role: Role) -> Option<Role> {
         let (mut stem, mut extension) = name.rsplit_once('.')?;
         if matches!(extension, "j2" | "jinja" | "jinja2")

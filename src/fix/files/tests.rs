@@ -8,8 +8,8 @@ use super::Files;
 use crate::analysis::Analysis;
 use crate::coverage::Protection;
 use crate::dbt::manifest::Node;
-use crate::fix::doubted::Doubted;
 use crate::fix::plan::Plan;
+use crate::fix::possibly_keyed::PossiblyKeyed;
 use crate::generated::test;
 use crate::model::{File, Rule};
 
@@ -42,7 +42,7 @@ fn obsolete(analysis: &Analysis, files: &Files) -> Vec<&'static File> {
         return Vec::new();
     }
     let Analysis { workspace, selection, .. } = analysis;
-    let (manifest, doubted) = (workspace.manifest, Doubted::new(analysis));
+    let (manifest, possibly_keyed) = (workspace.manifest, PossiblyKeyed::new(analysis));
     let reference = |node: &Node| test::reference(node, &files.root.name);
     let relations = manifest.nodes.iter().filter(|node| node.is_relation() && node.is_enabled());
     let enabled: FxHashMap<_, _> = relations.map(|node| (reference(node), node)).collect();
@@ -54,7 +54,7 @@ fn obsolete(analysis: &Analysis, files: &Files) -> Vec<&'static File> {
     let is_obsolete = |file: &&File| {
         let tables = test::references_in(file.text);
         let is_in_sight = match tables.first().and_then(|table| enabled.get(table)) {
-            Some(node) => selection.includes(workspace, node) && !doubted.includes(node),
+            Some(node) => selection.includes(workspace, node) && !possibly_keyed.includes(node),
             None => selection.is_everything(),
         };
         is_in_sight && !tables.iter().any(|table| disabled.contains(table))

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
-use super::wish::Wish;
+use super::required::RequiredHooks;
 use crate::analysis::Analysis;
 use crate::coverage::guard;
 use crate::dbt::jinja::tags::{self, Tag, Token};
@@ -37,7 +37,7 @@ struct Edited {
 pub fn plan(
     analysis: &Analysis,
     targets: &Targets,
-    files: Vec<(&'static File, Vec<&Wish>)>,
+    files: Vec<(&'static File, Vec<&RequiredHooks>)>,
     plan: &mut Plan,
 ) -> Vec<&'static str> {
     let workspace = &analysis.workspace;
@@ -47,7 +47,8 @@ pub fn plan(
     }
     let configuring = workspace.configuring().iter().copied().collect();
     let editor = Editor { workspace, targets, configuring, listed_in_vars };
-    let edited: Vec<_> = files.into_par_iter().map(|(file, wishes)| editor.edit(file, &wishes)).collect();
+    let edited: Vec<_> =
+        files.into_par_iter().map(|(file, all_required)| editor.edit(file, &all_required)).collect();
     let mut touched = Vec::new();
     for Edited { change, nodes, obstacles } in edited {
         plan.changes.extend(change);
@@ -67,22 +68,24 @@ fn collect_listed(value: &Value, is_in_list: bool, texts: &mut FxHashSet<String>
 }
 
 impl Editor<'_> {
-    fn edit(&self, file: &'static File, wishes: &[&Wish]) -> Edited {
+    fn edit(&self, file: &'static File, all_required: &[&RequiredHooks]) -> Edited {
         let (mut text, mut edited) = (file.text.to_owned(), Edited::default());
-        let is_snapshot =
-            |wish: &Wish, block: &tags::Block| block.keyword == "snapshot" && wish.node.name == block.name;
+        let is_snapshot = |required: &RequiredHooks, block: &tags::Block| {
+            block.keyword == "snapshot" && required.node.name == block.name
+        };
         let blocks = tags::blocks(file.text);
-        let region = |wish: &Wish| {
-            let block = blocks.iter().find(|block| is_snapshot(wish, block));
+        let region = |required: &RequiredHooks| {
+            let block = blocks.iter().find(|block| is_snapshot(required, block));
             block.map_or(0..file.text.len(), |block| block.inside.clone())
         };
-        let mut regions: Vec<_> = wishes.iter().map(|wish| (region(wish), *wish)).collect();
+        let mut regions: Vec<_> = all_required.iter().map(|required| (region(required), *required)).collect();
         regions.sort_by_key(|(region, _)| region.start);
         regions.dedup_by_key(|(region, _)| region.start);
         // From the end, so that an edit moves no region that is still to come.
-        for (region, wish) in regions.into_iter().rev() {
-            let (id, old) = (wish.node.id.0, &file.text[region.clone()]);
-            let Some(code) = self.with_hooks(old, wish, text::newline(file.text)).filter(|code| code != old)
+        for (region, required) in regions.into_iter().rev() {
+            let (id, old) = (required.node.id.0, &file.text[region.clone()]);
+            let Some(code) =
+                self.with_hooks(old, required, text::newline(file.text)).filter(|code| code != old)
             else {
                 continue;
             };
@@ -103,25 +106,31 @@ impl Editor<'_> {
         edited
     }
 
-    fn with_hooks(&self, code: &str, wish: &Wish, newline: &str) -> Option<String> {
-        if self.has_users_guard(wish) {
+    fn with_hooks(&self, code: &str, required: &RequiredHooks, newline: &str) -> Option<String> {
+        if self.has_users_guard(required) {
             return None;
         }
-        let code = sql_line::with_hooks(code, &wish.hooks, newline, &|tag| self.may_add_hook(wish.node, tag));
-        let needs_opening = wish.hooks.iter().any(|hook| self.has_hook_from_vars(wish.node, hook.phase));
+        let code = sql_line::with_hooks(code, &required.hooks, newline, &|tag| {
+            self.may_add_hook(required.node, tag)
+        });
+        let needs_opening =
+            required.hooks.iter().any(|hook| self.has_hook_from_vars(required.node, hook.phase));
         Some(if needs_opening { sql_line::with_opening(code, newline) } else { code })
     }
 
     /// Has the user placed a working guard in a way of their own?
-    fn has_users_guard(&self, wish: &Wish) -> bool {
-        let parsed = wish.node.raw_code.text();
+    fn has_users_guard(&self, required: &RequiredHooks) -> bool {
+        let parsed = required.node.raw_code.text();
         let is_in_yaml = |hook: &Hook| {
-            let written = self.workspace.layers(wish.node).hooks(hook.phase);
+            let written = self.workspace.layers(required.node).hooks(hook.phase);
             written.iter().filter_map(|written| Hook::parse(written.sql)).any(|ours| ours.has_keys_of(hook))
         };
-        wish.is_guarded
+        required.is_guarded
             && line::removed(&parsed) == parsed
-            && wish.hooks.iter().all(|hook| parsed.contains(Hook::macro_name(hook.phase)) || is_in_yaml(hook))
+            && required
+                .hooks
+                .iter()
+                .all(|hook| parsed.contains(Hook::macro_name(hook.phase)) || is_in_yaml(hook))
     }
 
     fn may_add_hook(&self, node: &Node, tag: &Tag) -> bool {

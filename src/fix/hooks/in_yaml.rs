@@ -5,7 +5,7 @@ use std::{mem, ptr};
 
 use rustc_hash::FxHashSet;
 
-use super::wish::Wish;
+use super::required::RequiredHooks;
 use crate::analysis::Analysis;
 use crate::dbt::manifest::{Node, Phase};
 use crate::dbt::project::yaml::Yaml;
@@ -41,11 +41,11 @@ impl<'a> YamlPlanner<'a> {
     }
 
     /// Marks our outdated hooks in the node's YAML for removal, and returns the hooks that the YAML lacks.
-    pub fn reconcile(&mut self, wish: &Wish, takes_line: bool) -> Vec<Hook> {
-        let (node, mut missing) = (wish.node, Vec::new());
+    pub fn reconcile(&mut self, required: &RequiredHooks, takes_line: bool) -> Vec<Hook> {
+        let (node, mut missing) = (required.node, Vec::new());
         let layers = self.analysis.workspace.layers(node);
         for phase in Phase::BOTH {
-            let mut wanted = wish.hooks.iter().find(|hook| hook.phase == phase);
+            let mut wanted = required.hooks.iter().find(|hook| hook.phase == phase);
             let mut is_before_theirs = false;
             for written in layers.hooks(phase).into_iter().rev() {
                 let ours = Hook::parse(written.sql);
@@ -58,7 +58,7 @@ impl<'a> YamlPlanner<'a> {
                     ours.node.is_some() || (!layer.in_project_file && node.version.is_empty());
                 let is_editable = is_for_node_alone && self.is_in_root(file);
                 let is_wanted = wanted.is_some_and(|wanted| ours.has_keys_of(wanted));
-                if is_wanted && (is_last || (wish.is_guarded && !is_editable)) {
+                if is_wanted && (is_last || (required.is_guarded && !is_editable)) {
                     wanted = None;
                 } else if is_editable {
                     self.edits_for(node, &file.name).removals.push(written.location.span.start);
@@ -67,7 +67,8 @@ impl<'a> YamlPlanner<'a> {
             missing.extend(wanted.cloned());
         }
         // A package's own code may set the guard.
-        missing.retain(|hook| !(wish.is_guarded && node.raw_code.0.contains(Hook::macro_name(hook.phase))));
+        missing
+            .retain(|hook| !(required.is_guarded && node.raw_code.0.contains(Hook::macro_name(hook.phase))));
         missing
     }
 

@@ -2,7 +2,7 @@
 
 mod in_code;
 mod in_yaml;
-mod wish;
+mod required;
 
 use rustc_hash::FxHashMap;
 
@@ -14,30 +14,31 @@ use crate::dbt::project::Project;
 use crate::generated::Hook;
 use crate::model::{File, Role};
 use in_yaml::YamlPlanner;
-use wish::Wish;
+use required::RequiredHooks;
 
 pub fn plan(analysis: &Analysis, project: &Project, targets: &Targets, plan: &mut Plan) {
-    let wishes = wish::all(analysis, project);
+    let all_required = required::all(analysis, project);
     let mut yaml = YamlPlanner::new(analysis, project, targets);
-    let mut by_file = FxHashMap::<&str, (&'static File, Vec<&Wish>)>::default();
-    for wish in &wishes {
-        if let Some(reason) = shadowing(analysis, wish) {
-            plan.obstacles.insert(wish.node.id.0, reason);
+    let mut by_file = FxHashMap::<&str, (&'static File, Vec<&RequiredHooks>)>::default();
+    for required in &all_required {
+        if let Some(reason) = shadowing(analysis, required) {
+            plan.obstacles.insert(required.node.id.0, reason);
             continue;
         }
-        let file = project.file_of(wish.node).filter(|file| takes_line(project, wish.node, file));
-        let missing = yaml.reconcile(wish, file.is_some());
+        let file = project.file_of(required.node).filter(|file| takes_line(project, required.node, file));
+        let missing = yaml.reconcile(required, file.is_some());
         match file {
-            Some(file) => by_file.entry(&file.name).or_insert((file, Vec::new())).1.push(wish),
-            None => missing.into_iter().for_each(|hook| yaml.add(wish.node, hook)),
+            Some(file) => by_file.entry(&file.name).or_insert((file, Vec::new())).1.push(required),
+            None => missing.into_iter().for_each(|hook| yaml.add(required.node, hook)),
         }
     }
     let mut touched = yaml.finish(plan);
     touched.extend(in_code::plan(analysis, targets, by_file.into_values().collect(), plan));
     touched.retain(|id| !plan.obstacles.contains_key(id));
-    let changed = wishes.iter().filter(|wish| touched.contains(wish.node.id.0));
-    plan.hooked =
-        changed.map(|wish| (wish.node, wish.hooks.iter().map(|hook| hook.phase).collect())).collect();
+    let changed = all_required.iter().filter(|required| touched.contains(required.node.id.0));
+    plan.hooked = changed
+        .map(|required| (required.node, required.hooks.iter().map(|hook| hook.phase).collect()))
+        .collect();
 }
 
 /// A line in the SQL comes after all other hooks, and cannot spread through an anchor or to another version.
@@ -48,11 +49,11 @@ fn takes_line(project: &Project, node: &Node, file: &File) -> bool {
 }
 
 /// A package's node runs the package's own copy of our macros, which is not ours to mend.
-fn shadowing(analysis: &Analysis, wish: &Wish) -> Option<String> {
-    let (namespace, package) = (analysis.workspace.namespace, wish.node.package_name);
+fn shadowing(analysis: &Analysis, required: &RequiredHooks) -> Option<String> {
+    let (namespace, package) = (analysis.workspace.namespace, required.node.package_name);
     let has_copy = |hook: &Hook| namespace.qualified(&package, Hook::macro_name(hook.phase)).is_some();
-    let is_broken = wish.is_untrusted && package != namespace.root.as_str();
-    (is_broken && wish.hooks.iter().any(has_copy)).then(|| {
+    let is_broken = required.is_untrusted && package != namespace.root.as_str();
+    (is_broken && required.hooks.iter().any(has_copy)).then(|| {
         format!(
             "the package `{package}` has its own copy of the guard's macros, so run `apply` in that package"
         )

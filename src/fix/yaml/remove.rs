@@ -41,7 +41,7 @@ impl Remover<'_> {
             }
             _ => return false,
         };
-        // We open brackets only inside other brackets.
+        // `apply` adds `[...]` or `{...}` only inside other brackets, so the outermost pair stays.
         let is_users_brackets = |child: &Yaml| {
             style == StructureStyle::Block
                 && matches!(

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use super::live_keys::LiveCatalog;
 use super::scope::Scope;
-use super::survey::Survey;
 use super::{findings, remedy};
 use crate::dbt::command::Dbt;
 use crate::dbt::jinja::literal;
@@ -11,7 +11,7 @@ use crate::generated::test::{DUPLICATES, ORPHANS};
 use crate::model::Finding;
 use crate::text::count;
 use crate::warehouse::catalog::LiveKey;
-use crate::warehouse::scratch::Facts;
+use crate::warehouse::scratch::ProbeResults;
 
 #[derive(Clone)]
 pub enum Data {
@@ -32,14 +32,14 @@ pub fn check(dbt: &Dbt, scope: &Scope, keys: &[&LiveKey]) -> Result<Vec<Data>> {
     for (index, probe) in probes.iter().enumerate() {
         probe.iter().for_each(|probe| scratch.add_probe(&model(index), probe));
     }
-    let facts = match probes.iter().flatten().count() {
-        0 => Facts::default(),
+    let results = match probes.iter().flatten().count() {
+        0 => ProbeResults::default(),
         keys => scratch.run(dbt, &format!("Checking the rows under {}", count(keys, "key")))?,
     };
-    let results = keys.iter().zip(probes).enumerate().map(|(index, (key, probe))| {
-        probe.and_then(|_| judge(key, &facts, &model(index))).unwrap_or_else(Data::Unreadable)
+    let data = keys.iter().zip(probes).enumerate().map(|(index, (key, probe))| {
+        probe.and_then(|_| judge(key, &results, &model(index))).unwrap_or_else(Data::Unreadable)
     });
-    Ok(results.collect())
+    Ok(data.collect())
 }
 
 fn probe(key: &LiveKey) -> Result<String, String> {
@@ -58,18 +58,18 @@ fn probe(key: &LiveKey) -> Result<String, String> {
     Ok(format!("probe_key({test}, {table}, {columns})"))
 }
 
-fn judge(key: &LiveKey, facts: &Facts, model: &str) -> Result<Data, String> {
+fn judge(key: &LiveKey, results: &ProbeResults, model: &str) -> Result<Data, String> {
     let tables = 1 + usize::from(key.parent.is_some());
-    Ok(match (facts.count(model)?, facts.scans(model, tables)) {
+    Ok(match (results.count(model)?, results.scans(model, tables)) {
         (found @ 1.., _) => Data::Broken(found),
         (0, Some(true)) => Data::Clean,
-        _ if facts.rows(model, "any")?.is_empty() => Data::Clean,
+        _ if results.rows(model, "any")?.is_empty() => Data::Clean,
         (0, Some(false)) => Data::Skipped,
         (0, None) => Data::Unreadable("EXPLAIN gave no plan to show that the check read the rows".to_owned()),
     })
 }
 
-pub fn finding(key: &LiveKey, data: &Data, scope: &Scope, survey: &Survey) -> Option<Finding> {
+pub fn finding(key: &LiveKey, data: &Data, scope: &Scope, catalog: &LiveCatalog) -> Option<Finding> {
     const REPAIR: &str = "Queries can be wrong until the rows are repaired. These statements, which were not run, go back to NORELY:";
     let table = &key.table;
     let broken = |rule, defect| (rule, format!("{table} has {defect}, against its RELY {key}."), REPAIR);
@@ -95,6 +95,6 @@ pub fn finding(key: &LiveKey, data: &Data, scope: &Scope, survey: &Survey) -> Op
         }
         (Data::Broken(keys), None) => broken(findings::DUPLICATES, count(*keys, "duplicated key")),
     };
-    let lines = remedy::to_norely(key, survey.keys());
+    let lines = remedy::to_norely(key, catalog.keys());
     Some(Finding { lines, ..findings::on_key(scope, rule, key, message, help) })
 }

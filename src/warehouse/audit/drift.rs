@@ -1,9 +1,9 @@
 //! Where the catalog and the project disagree.
 
 use super::findings::{MISSING_KEY, UNKNOWN_KEY, on_key, on_table};
+use super::live_keys::LiveCatalog;
 use super::remedy;
 use super::scope::Scope;
-use super::survey::Survey;
 use crate::dbt::key::Key;
 use crate::model::{Finding, Kind, Origin};
 use crate::text::{same_name, same_names};
@@ -28,16 +28,16 @@ pub fn unknown(live: &LiveKey, scope: &Scope) -> Option<Finding> {
 }
 
 /// The project's RELY keys that their tables lack.
-pub fn missing(scope: &Scope, survey: &Survey) -> Vec<Finding> {
+pub fn missing(scope: &Scope, catalog: &LiveCatalog) -> Vec<Finding> {
     let is_v2 = scope.project.root.settings.get("flags").get("use_materialization_v2").to_json() == true;
-    let dropping_adapter = Some(&*survey.adapter_version).filter(|version| !is_v2 && drops_rely(version));
+    let dropping_adapter = Some(&*catalog.adapter_version).filter(|version| !is_v2 && drops_rely(version));
     let mut findings = Vec::new();
     for (table, _) in scope.selected() {
         for key in scope.declared(table) {
-            let cause = match survey.described.get(table) {
+            let cause = match catalog.described.get(table) {
                 Some(live) if live.iter().any(|live| live.rely && is_same(key, live)) => continue,
                 Some(live) => cause(key, live, dropping_adapter),
-                None if survey.absent.contains(table) => "the table is not built in this target".to_owned(),
+                None if catalog.absent.contains(table) => "the table is not built in this target".to_owned(),
                 None => continue,
             };
             let message = format!("{table} lacks the RELY {key} that {} declares.", key.location);
@@ -51,7 +51,7 @@ pub fn missing(scope: &Scope, survey: &Survey) -> Vec<Finding> {
     findings
 }
 
-/// Do both promise the same? A primary and a unique key do.
+/// Are these the same key? A primary and a unique key on the same columns count as the same.
 fn is_same(key: &Key, live: &LiveKey) -> bool {
     let has_same_parent = match (&key.parent, &live.parent) {
         (None, None) => true,

@@ -3,9 +3,9 @@
 mod data;
 mod drift;
 mod findings;
+mod live_keys;
 mod remedy;
 mod scope;
-mod survey;
 
 use anyhow::Result;
 
@@ -17,8 +17,8 @@ use crate::dbt::command::Dbt;
 use crate::dbt::project::Project;
 use crate::dbt::selection::Selection;
 use crate::model::Finding;
+use live_keys::LiveCatalog;
 use scope::Scope;
-use survey::Survey;
 
 pub struct Audit {
     pub schemas: Vec<String>,
@@ -44,18 +44,18 @@ pub fn run(
 ) -> Result<Audit> {
     let scope = Scope::new(project, analysis, selection);
     let mut findings = Vec::new();
-    let survey = Survey::take(dbt, &scope, &mut findings)?;
-    let live: Vec<_> = survey.keys().filter(|key| key.rely && scope.includes(&key.table)).collect();
+    let catalog = LiveCatalog::read(dbt, &scope, &mut findings)?;
+    let live: Vec<_> = catalog.keys().filter(|key| key.rely && scope.includes(&key.table)).collect();
     let data = if reads_rows { data::check(dbt, &scope, &live)? } else { vec![Data::NotChecked; live.len()] };
     let mut keys = Vec::new();
     for (live, data) in live.into_iter().zip(data) {
         let unknown = drift::unknown(live, &scope);
         let node = scope.node(&live.table).map(|node| node.id.0);
-        findings.extend(data::finding(live, &data, &scope, &survey));
+        findings.extend(data::finding(live, &data, &scope, &catalog));
         keys.push(AuditedKey { live: live.clone(), node, is_declared: unknown.is_none(), data });
         findings.extend(unknown);
     }
-    findings.extend(drift::missing(&scope, &survey));
+    findings.extend(drift::missing(&scope, &catalog));
     findings.sort_by_key(|finding| finding.rule);
     let schemas =
         scope.schemas().into_iter().map(|(catalog, schema)| format!("{catalog}.{schema}")).collect();

@@ -1,4 +1,4 @@
-//! Gives the scratch project the user's checks, and lets dbt dispatch among them as it does at home.
+//! Gives the scratch project the user's checks, and lets dbt dispatch among them as it does in their project.
 //!
 //! Their other macros stay behind, since a materialization or a naming rule could touch other tables.
 

@@ -14,7 +14,7 @@ use serde_json::json;
 pub use trial::{Trial, Verdict};
 
 use super::catalog::{Table, described_keys};
-use super::scratch::{Facts, Scratch};
+use super::scratch::{ProbeResults, Scratch};
 use crate::analysis::Analysis;
 use crate::dbt::command::Dbt;
 use crate::dbt::jinja::literal;
@@ -57,15 +57,15 @@ pub fn run(dbt: &Dbt, project: &Project, analysis: &Analysis) -> Result<Verifica
     }
     scratch.settings["on-run-end"] = json!(format!("{{{{ {} }}}}", drop_call(false)));
 
-    let mut facts = Facts::default();
-    let ran = scratch.run_into(&mut facts, dbt, "Running the checks on scratch tables");
-    match (ran, clean_up(dbt, project, &prefix, &facts)) {
+    let mut results = ProbeResults::default();
+    let ran = scratch.run_into(&mut results, dbt, "Running the checks on scratch tables");
+    match (ran, clean_up(dbt, project, &prefix, &results)) {
         (Err(cause), Err(leftover)) => return Err(anyhow!("{cause:#}\n{leftover}")),
         (ran, cleaned) => ran.and(cleaned)?,
     }
 
     let planted = |topic| {
-        facts.rows(PLANT, topic).map_err(|cause| {
+        results.rows(PLANT, topic).map_err(|cause| {
             anyhow!("cannot create the scratch tables: {cause}\nThe target needs a Unity Catalog schema in which it may create tables.")
         })
     };
@@ -83,7 +83,7 @@ pub fn run(dbt: &Dbt, project: &Project, analysis: &Analysis) -> Result<Verifica
         rule => rule == Rule::UNGUARDED_WRITE,
     });
     fix::mark_unfixable(analysis, &mut gaps);
-    let trials: Vec<_> = checks.into_iter().map(|check| Trial::judge(check, &facts, &prefix)).collect();
+    let trials: Vec<_> = checks.into_iter().map(|check| Trial::judge(check, &results, &prefix)).collect();
     Ok(Verification {
         target: target.next().unwrap_or_default(),
         schema: target.next().unwrap_or_default(),
@@ -121,15 +121,15 @@ fn drop_call(with_schema: bool) -> String {
 }
 
 /// Drops what the run's last hook did not. The run logs its target first, so that we know tables may exist.
-fn clean_up(dbt: &Dbt, project: &Project, prefix: &str, facts: &Facts) -> Result<()> {
-    let made_schema = facts.has("schema");
-    if !made_schema && (facts.has("dropped") || !facts.has("target")) {
+fn clean_up(dbt: &Dbt, project: &Project, prefix: &str, results: &ProbeResults) -> Result<()> {
+    let made_schema = results.has("schema");
+    if !made_schema && (results.has("dropped") || !results.has("target")) {
         return Ok(());
     }
     let mut scratch = scratch(project, prefix);
     scratch.add_probe("drop", &drop_call(made_schema));
     let dropped = scratch.run(dbt, "Dropping the scratch tables");
-    dropped.and_then(|facts| facts.outcome("drop").map_err(|message| anyhow!(message))).map_err(|cause| {
+    dropped.and_then(|results| results.outcome("drop").map_err(|message| anyhow!(message))).map_err(|cause| {
         let schema = if made_schema { " This run also created that schema." } else { "" };
         anyhow!("cannot clean up: {cause:#}\nIn the target schema, drop any table named {prefix}*.{schema}")
     })

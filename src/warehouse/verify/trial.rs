@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::checks::{BUILT_IN, Check, Method};
 use crate::model::{Finding, Location, Rule};
-use crate::warehouse::scratch::Facts;
+use crate::warehouse::scratch::ProbeResults;
 
 const FAILED_CHECK: Rule = Rule("failed-check");
 const INCONCLUSIVE: Rule = Rule("inconclusive");
@@ -31,12 +31,12 @@ impl Trial {
         self.check.is_needed && self.result != Verdict::Caught
     }
 
-    pub fn judge(check: Check, facts: &Facts, prefix: &str) -> Self {
+    pub fn judge(check: Check, results: &ProbeResults, prefix: &str) -> Self {
         let model = check.model(prefix);
         let caught = match check.method {
-            Method::Test(_) => facts.count(&model).map(|rows| rows > 0),
+            Method::Test(_) => results.count(&model).map(|rows| rows > 0),
             // A hook's error must be its own: any other would stop the write as well.
-            Method::Guard { .. } | Method::TableCheck => match facts.outcome(&model) {
+            Method::Guard { .. } | Method::TableCheck => match results.outcome(&model) {
                 Err(message) if message.contains(&format!("{model} has 1 duplicated key")) => Ok(true),
                 outcome => outcome.map(|()| false),
             },
@@ -47,7 +47,7 @@ impl Trial {
             Ok(false) => (Verdict::Blind, None),
             Err(message) => (Verdict::Failed, Some(message)),
         };
-        Self { scans: facts.scans(&model, check.tables), check, result, error }
+        Self { scans: results.scans(&model, check.tables), check, result, error }
     }
 }
 

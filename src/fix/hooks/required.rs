@@ -8,11 +8,11 @@ use crate::coverage::{Guard, Protection, guard};
 use crate::dbt::manifest::Node;
 use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
-use crate::fix::doubted::Doubted;
+use crate::fix::possibly_keyed::PossiblyKeyed;
 use crate::generated::{Hook, PREFIX};
 use crate::model::{Role, Rule};
 
-pub struct Wish {
+pub struct RequiredHooks {
     pub node: &'static Node,
     pub hooks: Vec<Hook>,
     /// The manifest shows working guards for all its keys.
@@ -22,23 +22,23 @@ pub struct Wish {
 }
 
 /// One for each selected node that has a key or may have a hook of ours.
-pub fn all(analysis: &Analysis, project: &Project) -> Vec<Wish> {
+pub fn all(analysis: &Analysis, project: &Project) -> Vec<RequiredHooks> {
     let workspace = &analysis.workspace;
     let keyed: FxHashMap<_, _> =
         analysis.by_node().map(|protections| (protections[0].key.node.id.0, protections)).collect();
-    let doubted = Doubted::new(analysis);
+    let possibly_keyed = PossiblyKeyed::new(analysis);
     let is_project_wide = project.root.project_file.text.contains(PREFIX);
     let may_have_lost_key = |node: &Node| {
         (is_project_wide || mentions_hook(workspace, project, node))
             && analysis.selection.includes(workspace, node)
     };
     let written = workspace.manifest.nodes.par_iter().filter(|node| node.is_relation() && !node.is_source());
-    let enabled = written.filter(|node| node.is_enabled() && !doubted.includes(node));
-    let wishes = enabled.filter_map(|node| match keyed.get(node.id.0) {
-        Some(protections) => Some(wish(analysis, node, protections)),
-        None => may_have_lost_key(node).then(|| wish(analysis, node, &[])),
+    let enabled = written.filter(|node| node.is_enabled() && !possibly_keyed.includes(node));
+    let all = enabled.filter_map(|node| match keyed.get(node.id.0) {
+        Some(protections) => Some(for_node(analysis, node, protections)),
+        None => may_have_lost_key(node).then(|| for_node(analysis, node, &[])),
     });
-    wishes.collect()
+    all.collect()
 }
 
 fn mentions_hook(workspace: &Workspace, project: &Project, node: &Node) -> bool {
@@ -47,7 +47,7 @@ fn mentions_hook(workspace: &Workspace, project: &Project, node: &Node) -> bool 
         || entry().is_some_and(|text| text.contains(PREFIX))
 }
 
-fn wish(analysis: &Analysis, node: &'static Node, protections: &[Protection]) -> Wish {
+fn for_node(analysis: &Analysis, node: &'static Node, protections: &[Protection]) -> RequiredHooks {
     let unique = || protections.iter().filter(|found| !found.key.is_foreign());
     let keys: Vec<_> = unique().map(|found| found.key.columns.clone()).collect();
     let phases = if keys.is_empty() || analysis.ignores(&node.id, Rule::UNGUARDED_WRITE) {
@@ -55,7 +55,7 @@ fn wish(analysis: &Analysis, node: &'static Node, protections: &[Protection]) ->
     } else {
         guard::needed(&analysis.workspace, node)
     };
-    Wish {
+    RequiredHooks {
         node,
         hooks: phases.iter().map(|&phase| Hook { phase, keys: keys.clone(), node: None }).collect(),
         is_guarded: !phases.is_empty() && unique().all(|found| found.guard == Guard::InPlace),

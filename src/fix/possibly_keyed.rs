@@ -5,18 +5,18 @@ use rustc_hash::FxHashSet;
 use crate::analysis::Analysis;
 use crate::dbt::manifest::Node;
 
-pub struct Doubted {
+pub struct PossiblyKeyed {
     keyed: FxHashSet<&'static str>,
     unresolved: FxHashSet<&'static str>,
     is_any: bool,
 }
 
-impl Doubted {
+impl PossiblyKeyed {
     pub fn new(analysis: &Analysis) -> Self {
         let keys = analysis.protections.iter().map(|found| &found.key);
         Self {
             keyed: keys.filter(|key| !key.is_foreign()).map(|key| key.node.id.0).collect(),
-            unresolved: analysis.unresolved.iter().map(|doubt| doubt.node.id.0).collect(),
+            unresolved: analysis.unresolved.iter().map(|found| found.node.id.0).collect(),
             is_any: analysis.may_key_any_table,
         }
     }

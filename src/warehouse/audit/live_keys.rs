@@ -12,10 +12,10 @@ use crate::dbt::jinja::literal;
 use crate::model::{Finding, Kind};
 use crate::text::{count, same_name};
 use crate::warehouse::catalog::{LiveKey, Table, described_keys};
-use crate::warehouse::scratch::Facts;
+use crate::warehouse::scratch::ProbeResults;
 
 #[derive(Default)]
-pub struct Survey {
+pub struct LiveCatalog {
     /// The keys of each table that could be described, RELY or not.
     pub described: BTreeMap<Table, Vec<LiveKey>>,
     /// The tables that the warehouse says do not exist.
@@ -31,38 +31,38 @@ struct Listing {
     wanted: BTreeMap<Table, Vec<String>>,
 }
 
-impl Survey {
+impl LiveCatalog {
     pub fn keys(&self) -> impl Iterator<Item = &LiveKey> {
         self.described.values().flatten()
     }
 
-    pub fn take(dbt: &Dbt, scope: &Scope, findings: &mut Vec<Finding>) -> Result<Self> {
+    pub fn read(dbt: &Dbt, scope: &Scope, findings: &mut Vec<Finding>) -> Result<Self> {
         let wanted = list(dbt, scope, findings)?;
-        let mut survey = Self::default();
+        let mut catalog = Self::default();
         if wanted.is_empty() {
-            return Ok(survey);
+            return Ok(catalog);
         }
         let mut scratch = scope.scratch();
         for (index, table) in wanted.keys().enumerate() {
             let query = literal::string(&format!("describe table extended {}", table.quoted()));
             scratch.add_probe(&format!("table_{index}"), &format!("probe_query('description', {query})"));
         }
-        let facts = scratch.run(dbt, &format!("Describing {}", count(wanted.len(), "table")))?;
+        let results = scratch.run(dbt, &format!("Describing {}", count(wanted.len(), "table")))?;
         for (index, (table, listed)) in wanted.into_iter().enumerate() {
-            let rows = facts.rows(&format!("table_{index}"), "description");
+            let rows = results.rows(&format!("table_{index}"), "description");
             match rows.and_then(|rows| described_keys(&table, rows)).and_then(|keys| complete(keys, &listed))
             {
-                Ok(keys) => _ = survey.described.insert(table, keys),
+                Ok(keys) => _ = catalog.described.insert(table, keys),
                 Err(_) if !scope.includes(&table) => {}
-                Err(cause) if listed.is_empty() && is_not_found(&cause) => _ = survey.absent.insert(table),
+                Err(cause) if listed.is_empty() && is_not_found(&cause) => _ = catalog.absent.insert(table),
                 Err(cause) => {
                     let message = format!("{table} could not be audited: {cause}");
                     findings.push(on_table(scope, UNREADABLE, &table, message, MAKE_READABLE));
                 }
             }
         }
-        survey.name_parent_columns();
-        Ok(Self { adapter_version: facts.adapter_version, ..survey })
+        catalog.name_parent_columns();
+        Ok(Self { adapter_version: results.adapter_version, ..catalog })
     }
 
     fn name_parent_columns(&mut self) {
@@ -100,11 +100,11 @@ fn list(dbt: &Dbt, scope: &Scope, findings: &mut Vec<Finding>) -> Result<BTreeMa
         scratch.add_probe(&format!("catalog_{index}"), &format!("probe_catalog({catalog}, {names})"));
     }
     let title = format!("Listing the keys in {}", count(schemas.len(), "schema"));
-    let facts = if schemas.is_empty() { Facts::default() } else { scratch.run(dbt, &title)? };
+    let results = if schemas.is_empty() { ProbeResults::default() } else { scratch.run(dbt, &title)? };
 
     let (mut listing, mut listed) = (Listing::default(), Vec::new());
     for (index, catalog) in catalogs.iter().map(|schemas| schemas[0].0).enumerate() {
-        match listing.read(&facts, &format!("catalog_{index}"), catalog, scope) {
+        match listing.read(&results, &format!("catalog_{index}"), catalog, scope) {
             Ok(()) => listed.push(catalog),
             Err(cause) => {
                 let message = format!("{catalog} could not be audited: {cause}");
@@ -132,10 +132,16 @@ fn list(dbt: &Dbt, scope: &Scope, findings: &mut Vec<Finding>) -> Result<BTreeMa
 }
 
 impl Listing {
-    fn read(&mut self, facts: &Facts, model: &str, catalog: &str, scope: &Scope) -> Result<(), String> {
+    fn read(
+        &mut self,
+        results: &ProbeResults,
+        model: &str,
+        catalog: &str,
+        scope: &Scope,
+    ) -> Result<(), String> {
         let table = |schema: &String, name: &String| Table::new([catalog, schema, name]);
         for topic in ["tables", "keys", "references"] {
-            for row in facts.rows(model, topic)? {
+            for row in results.rows(model, topic)? {
                 match &row[..] {
                     [schema, name] => _ = self.visible.insert(table(schema, name)),
                     [schema, name, key] if scope.includes(&table(schema, name)) => {

@@ -1,4 +1,4 @@
-//! What a hook is written with, which tells whether it is worth rendering and which values to try.
+//! The words in a template that hint at a key. They tell whether to render it, and which values to try.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -16,7 +16,7 @@ use crate::memo::Memo;
 
 /// Covers the hook, the macros that it can reach, and the variables, `meta` and configs that they may read.
 #[derive(Clone, Default)]
-pub struct Wording {
+pub struct TemplateHints {
     has_ddl_verb: bool,
     has_key_word: bool,
     has_key_phrase: bool,
@@ -34,16 +34,16 @@ pub struct Wording {
 }
 
 /// Both by package, since one hook or macro often serves a whole project.
-pub struct Wordings {
+pub struct HintCache {
     renderer: &'static Renderer,
-    hooks: Memo<(&'static str, String), Arc<Wording>>,
-    macros: Memo<(&'static str, &'static str), Arc<Wording>>,
+    hooks: Memo<(&'static str, String), Arc<TemplateHints>>,
+    macros: Memo<(&'static str, &'static str), Arc<TemplateHints>>,
     /// The RELY keys and options that the nodes hold, each with the name of its field.
     graph: OnceLock<FxHashSet<(&'static str, String)>>,
     is_graph_read: OnceLock<bool>,
 }
 
-impl Wordings {
+impl HintCache {
     pub fn new(renderer: &'static Renderer) -> Self {
         Self {
             renderer,
@@ -60,8 +60,8 @@ impl Wordings {
 
     /// The fields of its node that a hook may make a key from.
     pub fn fields_of_key(&self, hook: &str, node: &Node) -> FxHashSet<String> {
-        let wording = self.may_add_key(hook, node).then(|| self.of(hook, node));
-        wording.filter(|wording| wording.reads_node).map(|wording| wording.fields.clone()).unwrap_or_default()
+        let hints = self.may_add_key(hook, node).then(|| self.of(hook, node));
+        hints.filter(|hints| hints.reads_node).map(|hints| hints.fields.clone()).unwrap_or_default()
     }
 
     /// Does a hook of the node, or one that runs before or after all nodes, read it?
@@ -76,23 +76,23 @@ impl Wordings {
             || Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase)).any(|hook| reads(&hook))
     }
 
-    pub fn of(&self, hook: &str, node: &Node) -> Arc<Wording> {
+    pub fn of(&self, hook: &str, node: &Node) -> Arc<TemplateHints> {
         let own = self.in_package(hook, node.package_name.0);
-        let mut wording = own.clone();
+        let mut hints = own.clone();
         for (field, value) in if own.reads_node { hook_data::of(node) } else { Vec::new() } {
             for text in
                 strings(&value).into_iter().filter(|text| own.fields.contains(field) || is_rely_ddl(text))
             {
-                Arc::make_mut(&mut wording).read(text);
+                Arc::make_mut(&mut hints).read(text);
             }
         }
         // Packages read the graph for many reasons, so the hook must name the field or spell out a key.
         for (field, text) in own.reads_graph.then(|| self.graph()).into_iter().flatten() {
             if own.fields.contains(*field) || own.has_key_phrase {
-                Arc::make_mut(&mut wording).read(text);
+                Arc::make_mut(&mut hints).read(text);
             }
         }
-        wording
+        hints
     }
 
     fn graph(&self) -> &FxHashSet<(&'static str, String)> {
@@ -110,19 +110,19 @@ impl Wordings {
         })
     }
 
-    fn in_package(&self, hook: &str, package: &'static str) -> Arc<Wording> {
+    fn in_package(&self, hook: &str, package: &'static str) -> Arc<TemplateHints> {
         self.hooks.get((package, hook.to_owned()), || {
-            let mut wording = Wording::of(hook, package, self.renderer);
+            let mut hints = TemplateHints::of(hook, package, self.renderer);
             for found in self.renderer.namespace.reachable(hook, package) {
-                let own = || Arc::new(Wording::of(&found.macro_sql.text(), package, self.renderer));
-                wording.add(&self.macros.get((package, found.id.0), own));
+                let own = || Arc::new(TemplateHints::of(&found.macro_sql.text(), package, self.renderer));
+                hints.add(&self.macros.get((package, found.id.0), own));
             }
-            Arc::new(wording)
+            Arc::new(hints)
         })
     }
 }
 
-impl Wording {
+impl TemplateHints {
     /// Single words also occur in messages, so they count only beside RELY.
     pub fn has_key_ddl(&self) -> bool {
         self.has_ddl_verb && (self.has_key_phrase || (self.has_key_word && self.says_rely))
@@ -130,14 +130,14 @@ impl Wording {
 
     /// For code that keeps its statements in strings.
     pub fn inside_quotes(code: &str) -> Self {
-        let mut wording = Self::default();
-        code.split(['\'', '"']).for_each(|piece| wording.read(&piece.replace("\\n", " ").replace('`', " ")));
-        wording
+        let mut hints = Self::default();
+        code.split(['\'', '"']).for_each(|piece| hints.read(&piece.replace("\\n", " ").replace('`', " ")));
+        hints
     }
 
     fn of(template: &str, package: &str, renderer: &Renderer) -> Self {
-        let mut wording = Self::default();
-        wording.read(&tags::replace(template, |tag| {
+        let mut hints = Self::default();
+        hints.read(&tags::replace(template, |tag| {
             if tag.kind == tags::Kind::Expression { " ? " } else { " " }.to_owned()
         }));
         for tag in tags(template) {
@@ -145,7 +145,7 @@ impl Wording {
             let names = |wanted: &[&str]| {
                 tokens.iter().any(|token| matches!(token, Token::Name(name) if wanted.contains(name)))
             };
-            wording.fields.extend(tokens.windows(2).filter_map(|pair| match *pair {
+            hints.fields.extend(tokens.windows(2).filter_map(|pair| match *pair {
                 [Token::Symbol('.'), Token::Name(field)] => Some(field.to_owned()),
                 [Token::Symbol('(' | '['), Token::String(field)] if field.len() < 64 => {
                     literal::unquote(field)
@@ -155,24 +155,24 @@ impl Wording {
             let texts: Vec<_> = tag.strings().collect();
             // A quote that one string opens may be closed by the next.
             if texts.len() > 1 && texts.iter().any(|text| text.contains(['\'', '"'])) {
-                wording.read(&texts.join(" ? "));
+                hints.read(&texts.join(" ? "));
             }
             for text in &texts {
-                wording.read(&text.replace('`', " "));
+                hints.read(&text.replace('`', " "));
                 if let Some(value) = renderer.vars.get(text, package).filter(|_| tag.calls("var")) {
-                    strings(value).into_iter().for_each(|text| wording.read(text));
+                    strings(value).into_iter().for_each(|text| hints.read(text));
                 }
             }
             if names(&["if", "elif"]) {
                 let is_value = |text: &String| (1..40).contains(&text.len()) && !sql::says_rely(text);
-                wording.compared.extend(texts.into_iter().filter(is_value));
+                hints.compared.extend(texts.into_iter().filter(is_value));
             }
-            wording.sends_statements |= names(&["run_query", "statement", "set_sql_header", "sql_header"])
+            hints.sends_statements |= names(&["run_query", "statement", "set_sql_header", "sql_header"])
                 || ["execute", "add_query"].iter().any(|method| tag.calls(method));
-            wording.reads_node |= names(&["model", "config"]);
-            wording.reads_graph |= names(&["graph", "results"]);
+            hints.reads_node |= names(&["model", "config"]);
+            hints.reads_graph |= names(&["graph", "results"]);
         }
-        wording
+        hints
     }
 
     fn add(&mut self, other: &Self) {
@@ -207,7 +207,7 @@ impl Wording {
     }
 }
 
-/// A quick first look, which also works on code that is still a JSON string.
+/// A cheap test that rules most code out. It also works on code that is still a JSON string.
 pub fn may_hold_key(code: &str) -> bool {
     static WORDS: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new("(?i-u)rely|(primary|foreign) key|add (constraint|unique)").expect("the pattern is valid")
