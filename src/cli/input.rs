@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use glob::Pattern;
 
 use crate::analysis::Analysis;
@@ -78,11 +78,9 @@ impl Input {
     /// The file that `--state` names: a manifest or, as for dbt, the folder that holds it.
     pub fn old_manifest_path(&self, path: &Path) -> Result<PathBuf> {
         let path = if path.is_dir() { path.join("manifest.json") } else { path.to_owned() };
-        let real = dunce::canonicalize(&path).ok().with_context(|| {
-            format!(
-                "--state: there is no manifest at {}\nName one that dbt wrote before the change.",
-                path.display()
-            )
+        let real = dunce::canonicalize(&path).map_err(|_| {
+            let path = path.display();
+            anyhow!("--state: there is no manifest at {path}\nName one that dbt wrote before the change.")
         })?;
         let project = self.project()?;
         let own = [self.manifest_path(&project), self.parsed_path(&project)];

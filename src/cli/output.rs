@@ -3,10 +3,9 @@
 use std::io::{self, ErrorKind, Write};
 
 use anstream::{AutoStream, ColorChoice};
-use anstyle::AnsiColor;
 use anyhow::{Context, Result};
 
-use crate::report::Colour;
+use crate::report::{BAD, Colour};
 use crate::text::printable;
 
 /// How a command that could run ended.
@@ -51,9 +50,6 @@ pub fn note(text: &str) {
 /// The first line says what is wrong, and those after it what to do.
 pub fn error(error: &anyhow::Error) {
     let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();
-    note(&format!(
-        "{} {}\n",
-        note_colour().paint(AnsiColor::Red.on_default().bold(), "error:"),
-        lines.join("\n")
-    ));
+    let label = note_colour().paint(BAD, "error:");
+    note(&format!("{label} {}\n", lines.join("\n")));
 }

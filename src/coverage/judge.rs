@@ -54,15 +54,9 @@ impl JudgedTest {
 
 impl<'a> Judge<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
-        let overrides = overrides::ALL
-            .into_iter()
-            .filter(|found| found.is_used(workspace) && found.can_install(workspace));
-        Self {
-            workspace,
-            trust: Trust::new(workspace),
-            overrides: overrides.collect(),
-            views: Views::new(workspace),
-        }
+        let is_usable = |found: &&Override| found.is_used(workspace) && found.can_install(workspace);
+        let overrides = overrides::ALL.into_iter().filter(is_usable).collect();
+        Self { workspace, trust: Trust::new(workspace), overrides, views: Views::new(workspace) }
     }
 
     /// None for a test such as `not_null`, which has nothing to do with duplicates or orphans.
@@ -87,10 +81,8 @@ impl<'a> Judge<'a> {
     /// Our own test needs no rendering.
     fn generated(&self, test: &'static Node, code: &str) -> Option<QueryFacts> {
         let call = generated::test::call(code)?;
-        self.workspace
-            .namespace
-            .bare(&call.name, &test.package_name)
-            .filter(|found| self.trust.trusts(found))?;
+        let called = self.workspace.namespace.bare(&call.name, &test.package_name);
+        called.filter(|found| self.trust.trusts(found))?;
         let node = |at: usize| {
             let reference = Call::from_value(call.positional.get(at)?.clone())?;
             Some(self.views.table(self.workspace.called(&reference, test)?))
@@ -109,12 +101,8 @@ impl<'a> Judge<'a> {
                     Some(ParentTable::Named(ddl::table_name(strings.iter().rev().nth(columns.len())?)))
                 };
                 let parent = node(2).map(ParentTable::Known).or_else(named)?;
-                Proof::Orphans {
-                    child: table,
-                    parent,
-                    pairs: columns.into_iter().zip(names(3)?).collect(),
-                    not_null: Vec::new(),
-                }
+                let pairs = columns.into_iter().zip(names(3)?).collect();
+                Proof::Orphans { child: table, parent, pairs, not_null: Vec::new() }
             }
             _ => return None,
         };
@@ -183,19 +171,13 @@ impl<'a> Judge<'a> {
             .map(|route| if self.overrides.contains(route) { counted(true) } else { facts(route) });
         let after_apply =
             routes.iter().any(|route| self.overrides.contains(route)).then(|| worse(after_apply.collect()));
-        JudgedTest {
-            facts: worse(routes.iter().map(|route| facts(route)).collect()),
-            after_apply,
-            ..JudgedTest::default()
-        }
+        let facts = worse(routes.iter().map(|route| facts(route)).collect());
+        JudgedTest { facts, after_apply, ..JudgedTest::default() }
     }
 
     fn has_unique_sibling(&self, test: &'static Node) -> bool {
-        let mut siblings = self
-            .workspace
-            .subject(test)
-            .into_iter()
-            .flat_map(|subject| self.workspace.manifest.children(subject));
+        let Some(subject) = self.workspace.subject(test) else { return false };
+        let mut siblings = self.workspace.manifest.children(subject);
         siblings.any(|other| other != test && other.test_metadata.get("name").text() == "unique")
     }
 
@@ -228,11 +210,8 @@ impl<'a> Judge<'a> {
             return QueryFacts { groupings: vec![values], unknown_because, ..QueryFacts::default() };
         }
         let proof = scope.sources[0].relation.whole().and_then(|rows| {
-            Some(Proof::Duplicates {
-                table: rows.table,
-                partition: scope.columns_of(rows.table, &by)?,
-                not_null: rows.not_null.clone(),
-            })
+            let partition = scope.columns_of(rows.table, &by)?;
+            Some(Proof::Duplicates { table: rows.table, partition, not_null: rows.not_null.clone() })
         });
         QueryFacts { proofs: proof.into_iter().collect(), unknown_because, ..QueryFacts::default() }
     }

@@ -58,16 +58,8 @@ pub fn counted_by(arguments: &Fields) -> Vec<String> {
     let texts =
         |names: &[&str]| names.iter().map(|name| arguments.get(name)).fold(Json::default(), Json::or).items();
     let columns = texts(&["combination_of_columns", "column_list", "column_names", "column_name"]);
-    let quote = |column: Json| {
-        if arguments.get("quote_columns").is_true() {
-            format!("`{}`", column.text())
-        } else {
-            column.text().into_owned()
-        }
-    };
-    columns
-        .into_iter()
-        .map(quote)
-        .chain(texts(&["group_by", "group_by_columns"]).into_iter().map(|column| column.text().into_owned()))
-        .collect()
+    let quote = if arguments.get("quote_columns").is_true() { "`" } else { "" };
+    let columns = columns.into_iter().map(|column| format!("{quote}{}{quote}", column.text()));
+    let groups = texts(&["group_by", "group_by_columns"]).into_iter();
+    columns.chain(groups.map(|column| column.text().into_owned())).collect()
 }

@@ -64,20 +64,14 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
             is_related.then_some(KeyTest { test, verdict, after_apply, is_ours: reading.is_ours })
         });
         let narrowed = key.narrowed.clone().map(|columns| Key { columns, ..key.clone() });
-        let [is_narrowed_key_tested, is_narrowed_key_tested_after_apply] = [0, 1].map(|when| {
-            narrowed
-                .as_ref()
-                .is_some_and(|key| readings().any(|(_, r)| r.verdicts(key)[when] == Verdict::Safe))
-        });
+        let is_narrowed_tested = |when: usize| {
+            narrowed.iter().any(|key| readings().any(|(_, test)| test.verdicts(key)[when] == Verdict::Safe))
+        };
+        let [is_narrowed_key_tested, is_narrowed_key_tested_after_apply] = [0, 1].map(is_narrowed_tested);
         let guard = guard::assess(judge, &key);
         verbose!("the guard is {guard:?} for the {key} of {}", key.node.id);
-        Protection {
-            tests: judged.collect(),
-            guard,
-            is_narrowed_key_tested,
-            is_narrowed_key_tested_after_apply,
-            key,
-        }
+        let tests = judged.collect();
+        Protection { key, tests, guard, is_narrowed_key_tested, is_narrowed_key_tested_after_apply }
     };
     keys.into_par_iter().zip(tests).map(protection).collect()
 }

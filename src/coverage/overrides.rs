@@ -32,11 +32,8 @@ impl Override {
 
     /// The macro that `adapter.dispatch` picks for this test now.
     pub fn winner(&self, workspace: &Workspace) -> Option<&'static Macro> {
-        workspace.namespace.dispatch(
-            &format!("test_{}", self.test),
-            Some(self.package),
-            &workspace.namespace.root,
-        )
+        let namespace = workspace.namespace;
+        namespace.dispatch(&format!("test_{}", self.test), Some(self.package), &namespace.root)
     }
 
     pub fn is_stock(&self, workspace: &Workspace, found: &Macro) -> bool {

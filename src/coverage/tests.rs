@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use super::{Guard, Judge, Protection, assess};
+use super::guard::Guard;
+use super::judge::Judge;
+use super::{Protection, assess};
 use crate::databricks::verdict::Verdict;
 use crate::dbt::manifest::Phase;
 use crate::dbt::testing::{node, workspace};

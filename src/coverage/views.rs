@@ -74,11 +74,8 @@ impl<'a> Views<'a> {
         let rendered = workspace.renderer.template(&node.raw_code.text(), node, &Assumptions::new());
         let mut relation = self.query(node, rendered, depth).map(|(result, _)| result).unwrap_or_else(|_| {
             // Where the SQL cannot be read, assume that columns keep their names.
-            let mut wildcards: Vec<_> = workspace
-                .manifest
-                .parents(node)
-                .flat_map(|parent| self.relation(parent, depth + 1).tables())
-                .collect();
+            let parents = workspace.manifest.parents(node).map(|parent| self.relation(parent, depth + 1));
+            let mut wildcards: Vec<_> = parents.flat_map(|parent| parent.tables()).collect();
             wildcards.sort_by_key(|table| table.id);
             wildcards.dedup();
             Relation { wildcards, ..Relation::default() }

@@ -13,6 +13,13 @@ pub struct Definition {
     pub rely: bool,
 }
 
+impl Definition {
+    /// Its columns, and its parent's name and columns.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        [&self.columns, &self.parent, &self.parent_columns].into_iter().flatten()
+    }
+}
+
 /// A statement that sends RELY.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Statement {
@@ -165,16 +172,11 @@ impl Cursor<'_> {
         } else {
             return None;
         };
-        let mut key = Definition {
-            kind,
-            columns: self.columns(),
-            parent: Vec::new(),
-            parent_columns: Vec::new(),
-            rely: false,
-        };
-        if kind == Kind::ForeignKey && self.eat(&["references"]) {
-            (key.parent, key.parent_columns) = (self.name(), self.columns());
-        }
+        let columns = self.columns();
+        let has_parent = kind == Kind::ForeignKey && self.eat(&["references"]);
+        let (parent, parent_columns) =
+            if has_parent { (self.name(), self.columns()) } else { (vec![], vec![]) };
+        let mut key = Definition { kind, columns, parent, parent_columns, rely: false };
         while let Some(option) = self.0.first().filter(|token| is_option(token)) {
             key.rely |= option.is("rely");
             self.skip();

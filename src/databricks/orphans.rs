@@ -131,13 +131,9 @@ fn proof(child: &Source, rows: &Rows, parent: &Source, pairs: Vec<(String, Strin
         Value::Column(_, name) => Some(name),
         _ => None,
     };
-    let resolved = pairs.into_iter().map(|(own, theirs)| {
-        column(child, own).zip(if matches!(table, ParentTable::Named(_)) {
-            Some(theirs)
-        } else {
-            column(parent, theirs)
-        })
-    });
+    let is_named = matches!(table, ParentTable::Named(_));
+    let parent_column = |name| if is_named { Some(name) } else { column(parent, name) };
+    let resolved = pairs.into_iter().map(|(own, theirs)| column(child, own).zip(parent_column(theirs)));
     let pairs = resolved.collect::<Option<_>>()?;
     Some(Proof::Orphans { child: rows.table, parent: table, pairs, not_null: rows.not_null.clone() })
 }

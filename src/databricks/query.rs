@@ -90,10 +90,8 @@ impl<'a> Reader<'a> {
             SetExpr::Query(query) => self.query(query),
             SetExpr::SetOperation { left, op, right, .. } => {
                 let proofs = [self.set(left).all_proofs(), self.set(right).all_proofs()].concat();
-                Relation {
-                    proofs: if *op == SetOperator::Union { proofs } else { Vec::new() },
-                    ..Relation::default()
-                }
+                let proofs = if *op == SetOperator::Union { proofs } else { Vec::new() };
+                Relation { proofs, ..Relation::default() }
             }
             _ => Relation::default(),
         }
@@ -102,12 +100,8 @@ impl<'a> Reader<'a> {
     fn source(&mut self, factor: &TableFactor) -> Source {
         let (alias, name, relation) = match factor {
             TableFactor::Table { name, alias, args: None, version, sample, .. } => {
-                let name: Vec<_> = name
-                    .0
-                    .iter()
-                    .filter_map(ObjectNamePart::as_ident)
-                    .map(|part| part.value.clone())
-                    .collect();
+                let parts = name.0.iter().filter_map(ObjectNamePart::as_ident);
+                let name: Vec<_> = parts.map(|part| part.value.clone()).collect();
                 let cte = self.ctes.iter().rev().find(|cte| name.len() == 1 && same_name(&cte.0, &name[0]));
                 let is_table = cte.is_none() && version.is_none() && sample.is_none();
                 let mut relation =
@@ -121,12 +115,9 @@ impl<'a> Reader<'a> {
             _ => (&None, None, Relation::default()),
         };
         let is_renamed = alias.as_ref().is_some_and(|alias| !alias.columns.is_empty());
+        let alias = alias.as_ref().map(|alias| alias.name.value.clone());
         Source {
-            alias: alias
-                .as_ref()
-                .map(|alias| alias.name.value.clone())
-                .or_else(|| name.as_ref()?.0.last().cloned())
-                .unwrap_or_default(),
+            alias: alias.or_else(|| name.as_ref()?.0.last().cloned()).unwrap_or_default(),
             table: name.filter(|(_, is_table)| *is_table && !is_renamed).map(|(name, _)| name),
             relation: if is_renamed { Relation::default() } else { relation },
         }

@@ -1,6 +1,6 @@
 //! What is known about a query's result: where its columns come from, and which rows it must hold.
 
-use sqlparser::ast::{BinaryOperator, Expr, Value as Literal};
+use sqlparser::ast::{BinaryOperator, Expr, Value as Literal, ValueWithSpan};
 
 use crate::model::Table;
 use crate::text::{all_within, same_name, same_names};
@@ -103,12 +103,7 @@ impl Relation {
     pub fn value(&self, name: &str) -> Value {
         let table = || match self.wildcards[..] {
             [only] => Some(only),
-            _ => self
-                .wildcards
-                .iter()
-                .copied()
-                .find(|table| declares(table, name))
-                .or(self.wildcards.first().copied()),
+            ref all => all.iter().find(|table| declares(table, name)).or(all.first()).copied(),
         };
         match self.columns.iter().find(|column| same_name(&column.0, name)) {
             Some((_, value)) => value.clone(),
@@ -217,13 +212,7 @@ fn declares(table: &Table, column: &str) -> bool {
 pub fn number(expression: &Expr) -> Option<f64> {
     match expression {
         Expr::Nested(inner) => number(inner),
-        Expr::Value(literal) => {
-            if let Literal::Number(digits, _) = &literal.value {
-                digits.parse().ok()
-            } else {
-                None
-            }
-        }
+        Expr::Value(ValueWithSpan { value: Literal::Number(digits, _), .. }) => digits.parse().ok(),
         _ => None,
     }
 }

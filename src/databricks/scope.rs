@@ -79,12 +79,10 @@ impl Scope {
         match expression {
             Expr::Nested(inner) => self.value(inner, rows),
             Expr::BinaryOp { left, op: BinaryOperator::Plus | BinaryOperator::Minus, right } => {
-                let operand = if number(right).is_some() {
-                    left
-                } else if number(left).is_some() {
-                    right
-                } else {
-                    return Value::Other;
+                let operand = match (number(left), number(right)) {
+                    (_, Some(_)) => left,
+                    (Some(_), _) => right,
+                    _ => return Value::Other,
                 };
                 match self.value(operand, None) {
                     Value::Column(table, name) | Value::Shifted(table, name) => Value::Shifted(table, name),
@@ -176,10 +174,8 @@ impl Scope {
         for item in items {
             let (qualifier, options) = match item {
                 SelectItem::UnnamedExpr(expr) => {
-                    columns.push((
-                        column_reference(expr).map(|(_, name)| name).unwrap_or_default().to_owned(),
-                        self.value(expr, rows),
-                    ));
+                    let name = column_reference(expr).map_or("", |(_, name)| name);
+                    columns.push((name.to_owned(), self.value(expr, rows)));
                     continue;
                 }
                 SelectItem::ExprWithAlias { expr, alias } => {
@@ -192,20 +188,15 @@ impl Scope {
                 }
                 SelectItem::Wildcard(options) => (None, options),
                 SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), options) => {
-                    (
-                        Some(name.0.last().and_then(ObjectNamePart::as_ident).map_or("", |part| &part.value)),
-                        options,
-                    )
+                    let alias = name.0.last().and_then(ObjectNamePart::as_ident);
+                    (Some(alias.map_or("", |part| &part.value)), options)
                 }
                 SelectItem::QualifiedWildcard(..) => continue,
             };
             // With EXCEPT, a column that is gone is either named again, and then that wins, or an error.
             if options.opt_replace.is_none() && options.opt_rename.is_none() {
-                for source in self
-                    .sources
-                    .iter()
-                    .filter(|source| qualifier.is_none_or(|alias| same_name(&source.alias, alias)))
-                {
+                let is_meant = |from: &&Source| qualifier.is_none_or(|alias| same_name(&from.alias, alias));
+                for source in self.sources.iter().filter(is_meant) {
                     passed.extend(source.relation.columns.iter().cloned());
                     wildcards.extend(&source.relation.wildcards);
                 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::jinja::is_template;
 use super::jinja::tags::{self, Tag};
 use super::manifest::{Json, Node};
-use super::meta::written_meta;
+use super::meta::{metas_of, written_meta};
 use super::project::compare::same_text;
 use super::project::yaml::Yaml;
 use super::workspace::Workspace;
@@ -32,12 +32,8 @@ fn text(value: &Value) -> String {
 }
 
 fn texts(value: &Value) -> Vec<String> {
-    value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|item| item.as_str().map_or_else(|| item.to_string(), str::to_owned))
-        .collect()
+    let items = value.as_array().into_iter().flatten();
+    items.map(|item| item.as_str().map_or_else(|| item.to_string(), str::to_owned)).collect()
 }
 
 impl Constraint {
@@ -92,21 +88,13 @@ impl Constraint {
         }
         if let Some(entry) = entry {
             // Only a model keeps these in the manifest.
-            add(
-                entry.file,
-                if node.resource_type == "model" { entry.constraints() } else { &[] },
-                None,
-                false,
-            );
+            let own = if node.resource_type == "model" { entry.constraints() } else { &[] };
+            add(entry.file, own, None, false);
             for column in entry.applied_columns() {
                 let name = Some(column.get("name").text());
-                let legacy = column
-                    .get("config")
-                    .get("meta")
-                    .get("constraint")
-                    .or(column.get("meta").get("constraint"));
+                let [in_config, beside] = metas_of(column).map(|meta| meta.get("constraint"));
                 add(entry.file, column.get("constraints").items(), name, false);
-                add(entry.file, legacy.items(), name, true);
+                add(entry.file, in_config.or(beside).items(), name, true);
             }
         }
         found
@@ -135,11 +123,8 @@ impl Constraint {
 
     /// The expression as if every `if` were true, and every `var()` after the columns gave RELY.
     pub fn in_any_target(&self) -> String {
-        let options_from = self.expression.len()
-            - tags::replace(&self.expression, |tag| " ".repeat(tag.span.len()))
-                .rsplit(')')
-                .next()
-                .map_or(0, str::len);
+        let blanked = tags::replace(&self.expression, |tag| " ".repeat(tag.span.len()));
+        let options_from = blanked.rfind(')').map_or(0, |bracket| bracket + 1);
         let is_open = |tag: &Tag| {
             let is_in_name = self.expression[tag.span.end..].starts_with('.')
                 || self.expression[..tag.span.start].ends_with('.');
@@ -167,9 +152,8 @@ pub fn primary_key(node: &Node) -> Vec<String> {
     let columns = |constraint: Constraint| match &*constraint.kind {
         "primary_key" => Some(constraint.columns),
         _ => {
-            let key = ddl::definitions(&constraint.expression)
-                .into_iter()
-                .find(|key| key.kind == Kind::PrimaryKey)?;
+            let mut keys = ddl::definitions(&constraint.expression).into_iter();
+            let key = keys.find(|key| key.kind == Kind::PrimaryKey)?;
             Some(if key.columns.is_empty() { constraint.columns } else { key.columns })
         }
     };

@@ -42,10 +42,7 @@ fn matches(pattern: &Pattern, workspace: &Workspace, node: &Node) -> bool {
     let matches_path = |path: &str| {
         pattern.matches(path) || path.match_indices('/').any(|(end, _)| pattern.matches(&path[..end]))
     };
-    let folder = workspace
-        .project
-        .and_then(|project| project.package(&node.package_name))
-        .map_or("", |package| &package.shown);
+    let folder = workspace.package(node).map_or("", |package| &package.shown);
     let mut paths = [node.path.0].into_iter().chain(node.properties_path().map(|(_, path)| path));
     [node.name.0, node.id.0, &node.label()].iter().any(|name| pattern.matches(name))
         || paths.any(|path| matches_path(path) || matches_path(&join(folder, path)))

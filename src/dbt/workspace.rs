@@ -10,7 +10,7 @@ use super::jinja::tags::{Block, blocks, tags};
 use super::jinja::{Namespace, Renderer, is_template};
 use super::manifest::{Macro, Manifest, Node};
 use super::project::config::Layers;
-use super::project::{Entry, Project, Properties, TestEntry};
+use super::project::{Entry, Package, Project, Properties, TestEntry};
 use crate::model::Location;
 
 pub struct Workspace {
@@ -43,34 +43,29 @@ impl Workspace {
             );
         }
         let namespace = Namespace::new(manifest, root.name.clone(), root.search_orders()?);
-        Ok(Self {
-            project: Some(project),
-            properties,
-            ..Self::new(namespace, root.settings.get("vars").to_json())
-        })
+        Ok(Self::new(namespace, Some(project), properties))
     }
 
     pub fn of_manifest(manifest: &'static Manifest) -> Self {
-        Self::new(Namespace::of_manifest(manifest), serde_json::Value::Null)
+        Self::new(Namespace::of_manifest(manifest), None, Properties::default())
     }
 
-    fn new(namespace: Namespace, vars: serde_json::Value) -> Self {
+    fn new(namespace: Namespace, project: Option<&'static Project>, properties: Properties) -> Self {
         let namespace: &'static Namespace = Box::leak(Box::new(namespace));
-        let renderer = Box::leak(Box::new(Renderer::new(namespace, vars)));
-        Self {
-            manifest: namespace.manifest,
-            project: None,
-            properties: Properties::default(),
-            namespace,
-            renderer,
-            configuring: OnceLock::new(),
-        }
+        let vars = project.map(|project| project.root.settings.get("vars").to_json()).unwrap_or_default();
+        let (manifest, renderer) = (namespace.manifest, Box::leak(Box::new(Renderer::new(namespace, vars))));
+        Self { manifest, project, properties, namespace, renderer, configuring: OnceLock::new() }
     }
 
     /// Most YAML is never parsed. This adds the entries of `nodes`, if their text holds `word`.
     pub fn with_yaml_of<'a>(mut self, nodes: impl Iterator<Item = &'a Node>, word: &str) -> Result<Self> {
         self.properties.include(nodes, word)?;
         Ok(self)
+    }
+
+    /// None if the node's package is not installed, or there is no project.
+    pub fn package(&self, node: &Node) -> Option<&'static Package> {
+        self.project?.package(&node.package_name)
     }
 
     pub fn entry(&self, node: &Node) -> Option<Entry> {

@@ -44,21 +44,17 @@ impl Keys {
     /// Every node that says RELY or has settings, some more than once.
     pub fn nodes(&self) -> impl Iterator<Item = &'static Node> {
         let without_key = self.inert.iter().chain(&self.unresolved).map(|found| found.node);
-        self.keys
-            .iter()
-            .map(|key| key.node)
-            .chain(without_key)
-            .chain(self.suppressions.iter().map(|ignored| ignored.node))
+        let ignoring = self.suppressions.iter().map(|ignored| ignored.node);
+        self.keys.iter().map(|key| key.node).chain(without_key).chain(ignoring)
     }
 
     /// Records a key. One whose columns or parent are unknown is recorded as unresolved.
     pub(super) fn add(&mut self, workspace: &Workspace, mut key: Key) {
         let declared = column_names(key.node);
         for column in &mut key.columns {
-            *column = declared
-                .iter()
-                .find(|name| same_name(name, column))
-                .map_or(column.clone(), |name| name.to_string());
+            if let Some(name) = declared.iter().find(|name| same_name(name, column)) {
+                *column = name.to_string();
+            }
         }
         let mut problem = key.columns.is_empty().then_some("names no columns");
         if let Some(parent) = &mut key.parent {

@@ -122,12 +122,7 @@ impl Declared<'_> {
             }
         }
         // RELY as a name is no option, but RELY that nothing explains is unresolved.
-        let is_named = |key: &Definition| {
-            [&key.columns, &key.parent, &key.parent_columns]
-                .into_iter()
-                .flatten()
-                .any(|n| n.eq_ignore_ascii_case("rely"))
-        };
+        let is_named = |key: &Definition| key.names().any(|name| name.eq_ignore_ascii_case("rely"));
         Ok(if keys.iter().any(|key| key.rely || is_named(key)) { keys } else { Vec::new() })
     }
 
@@ -136,31 +131,22 @@ impl Declared<'_> {
         let varies = |key| workspace.varies(node, key);
         let (label, materialized) = (node.label(), node.config("materialized").text());
         let needs_flag = parsed.is_legacy || (node.resource_type == "snapshot" && !node.has_contract());
-        if node.is_source() || node.resource_type == "seed" {
-            let reason = format!(
-                "dbt sends no constraints for a {}, so `{label}` does not get this key",
-                node.resource_type
-            );
-            Some((
-                reason,
-                "remove it; if the table gets the key another way, declare it in `meta.dbt_rely_fix.keys`",
-            ))
+        let lacks_flag = needs_flag && !node.config("persist_constraints").is_true();
+        let (cause, remedy) = if node.is_source() || node.resource_type == "seed" {
+            let remedy =
+                "remove it; if the table gets the key another way, declare it in `meta.dbt_rely_fix.keys`";
+            (format!("dbt sends no constraints for a {}, so", node.resource_type), remedy)
         } else if matches!(&*materialized, "view" | "ephemeral" | "streaming_table")
             && !varies("materialized")
         {
-            let reason = format!(
-                "dbt sends no constraints for `materialized: {materialized}`, so `{label}` does not get this key"
-            );
-            Some((reason, "remove RELY, or materialize the model as a table"))
-        } else if needs_flag
-            && !node.config("persist_constraints").is_true()
-            && !varies("persist_constraints")
-        {
-            let reason = format!("without `persist_constraints`, `{label}` does not get this key");
-            Some((reason, "remove RELY, or set `persist_constraints: true`"))
+            let remedy = "remove RELY, or materialize the model as a table";
+            (format!("dbt sends no constraints for `materialized: {materialized}`, so"), remedy)
+        } else if lacks_flag && !varies("persist_constraints") {
+            ("without `persist_constraints`,".to_owned(), "remove RELY, or set `persist_constraints: true`")
         } else {
-            None
-        }
+            return None;
+        };
+        Some((format!("{cause} `{label}` does not get this key"), remedy))
     }
 
     fn key(&self, definition: Definition, location: Location) -> Key {

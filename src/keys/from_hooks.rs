@@ -35,7 +35,7 @@ impl Scanner<'_> {
             return Vec::new();
         }
         let layers = self.workspace.layers(node);
-        let hooks = Phase::BOTH.into_iter().flat_map(|phase| layers.hooks(phase));
+        let hooks = layers.all_hooks();
         hooks.filter(|hook| !hook.is_verbatim && is_template(hook.sql)).map(|hook| hook.sql.into()).collect()
     }
 
@@ -60,9 +60,7 @@ impl Scanner<'_> {
                 cause = cause.or(rendered.failure.map(|failure| format!("it cannot be rendered: {failure}")));
             }
             let is_guessed = |hook: &String| {
-                ddl::rely_statements(hook)
-                    .iter()
-                    .any(|statement| self.is_guessed(statement, &assumptions, node))
+                ddl::rely_statements(hook).iter().any(|sent| self.is_guessed(sent, &assumptions, node))
             };
             hooks.extend(rendered.hooks.into_iter().filter(|hook| !is_guessed(hook)).map(Cow::Owned));
         }
@@ -76,11 +74,8 @@ impl Scanner<'_> {
     fn location(&self, hook: &str, node: &Node) -> Location {
         let workspace = self.workspace;
         let layers = workspace.layers(node);
-        let in_yaml = Phase::BOTH
-            .into_iter()
-            .flat_map(|phase| layers.hooks(phase))
-            .map(|hook| (hook.sql, hook.location));
-        let package = workspace.project.and_then(|project| project.package(&node.package_name));
+        let in_yaml = layers.all_hooks().map(|hook| (hook.sql, hook.location));
+        let package = workspace.package(node);
         let on_run = package.into_iter().filter(|_| !node.is_relation()).flat_map(|package| {
             let hooks = package.on_run_hooks();
             hooks.map(|hook| (hook.text(), package.project_file.at(hook.resolved().span.clone())))
@@ -96,10 +91,7 @@ impl Scanner<'_> {
             Some(file.at(tag.min_by_key(|tag| !tag.strings().any(|text| text == hook))?.span))
         };
         let exact = written.clone().filter(|(sql, _)| sql.trim() == hook.trim()).map(|found| found.1);
-        exact
-            .or_else(in_code)
-            .or(written.map(|found| found.1))
-            .unwrap_or_else(|| workspace.location(node))
-            .at_rely()
+        let found = exact.or_else(in_code).or(written.map(|found| found.1));
+        found.unwrap_or_else(|| workspace.location(node)).at_rely()
     }
 }

@@ -1,9 +1,9 @@
 //! The words in a template that hint at a key. They tell whether to render it, and which values to try.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use regex::Regex;
+use regex::regex;
 use rustc_hash::FxHashSet;
 
 use super::hook_data::{self, is_rely_ddl, strings};
@@ -209,10 +209,7 @@ impl TemplateHints {
 
 /// A cheap test that rules most code out. It also works on code that is still a JSON string.
 pub fn may_hold_key(code: &str) -> bool {
-    static WORDS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new("(?i-u)rely|(primary|foreign) key|add (constraint|unique)").expect("the pattern is valid")
-    });
-    WORDS.is_match(code)
+    regex!("(?i-u)rely|(primary|foreign) key|add (constraint|unique)").is_match(code)
 }
 
 /// Do these tokens stand before and after an option of a key? A tag reads as `?`.

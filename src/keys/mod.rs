@@ -41,15 +41,9 @@ pub fn find(workspace: &Workspace, hint_cache: &HintCache) -> Result<Keys> {
         }
         Ok(found)
     };
-    let parts: Vec<Result<Keys>> = workspace
-        .manifest
-        .nodes
-        .par_iter()
-        // The models, which are all the work, come in one block.
-        .with_max_len(256)
-        .map(of_node)
-        .filter(|found| !found.as_ref().is_ok_and(Keys::is_empty))
-        .collect();
+    // The models are all the work and stand together, so threads take them in small batches.
+    let parts = workspace.manifest.nodes.par_iter().with_max_len(256).map(of_node);
+    let parts: Vec<Result<Keys>> = parts.filter(|found| !found.as_ref().is_ok_and(Keys::is_empty)).collect();
     let mut all = Keys::default();
     for part in parts {
         let mut part = part?;

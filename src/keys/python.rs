@@ -1,22 +1,18 @@
 //! Whether a Python model's code may add a RELY key. It cannot be rendered, so the words in it decide.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::hints::{TemplateHints, may_hold_key};
 use super::hook_data::{self, holds_rely_ddl};
 use crate::dbt::manifest::{Node, Phase};
 
 pub fn may_add_key(node: &Node) -> bool {
-    static COMMENT_OR_DOCSTRING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m:(^[ \t]*#|[ \t]# ).*)|(\A|:[ \t\r]*\n)\s*(?s:""".*?"""|'''.*?''')"#)
-            .expect("the pattern is valid")
-    });
+    let comment_or_docstring =
+        regex!(r#"(?m:(^[ \t]*#|[ \t]# ).*)|(\A|:[ \t\r]*\n)\s*(?s:""".*?"""|'''.*?''')"#);
     if !may_hold_key(node.raw_code.0) {
         return false;
     }
-    let code = COMMENT_OR_DOCSTRING.replace_all(&node.raw_code.text(), "").into_owned();
+    let code = comment_or_docstring.replace_all(&node.raw_code.text(), "").into_owned();
     // The hooks in `dbt.config()` are scanned on their own.
     let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
     let code = hooks.fold(code, |code, hook| code.replacen(&*hook, "", 1));

@@ -115,9 +115,8 @@ impl Scanner<'_> {
             !statement.keys.is_empty() && self.workspace.manifest.table(&statement.table, node).is_some();
         let guesses = assumptions.iter().filter(|(input, _)| !input.starts_with(BRANCH));
         guesses.map(|(_, guess)| guess.to_string().to_lowercase()).any(|guess| {
-            let names =
-                statement.keys.iter().flat_map(|key| [&key.columns, &key.parent, &key.parent_columns]);
-            let mut names = names.chain([&statement.table]).flatten().map(|name| name.to_lowercase());
+            let names = statement.keys.iter().flat_map(ddl::Definition::names).chain(&statement.table);
+            let mut names = names.map(|name| name.to_lowercase());
             names.any(|name| if is_real { name == guess } else { name.contains(&guess) })
         })
     }

@@ -72,11 +72,7 @@ pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys)
         None => workspace.location(node),
     };
     let invalid = |cause: String| {
-        let place = place(&|_| None);
-        anyhow!(
-            "{place}: `meta.{META_KEY}` of `{}` is invalid: {cause}\nCorrect it, and run `dbt parse`.",
-            node.label()
-        )
+        invalid_settings(&place(&|_| None), &format!("`meta.{META_KEY}` of `{}`", node.label()), &cause)
     };
     let settings: Settings = serde_json::from_value(settings).map_err(|cause| invalid(cause.to_string()))?;
     suppress(node, settings.ignore, found).map_err(invalid)?;
@@ -90,22 +86,16 @@ pub(super) fn read(workspace: &Workspace, node: &'static Node, found: &mut Keys)
                 .is_some_and(|(yaml, file)| is_template(&file.text[yaml.resolved().span.clone()])),
         });
         let location = place(&|yaml| yaml.get("keys").items().get(index));
-        found.add(
-            workspace,
-            Key { node, kind, columns, parent, origin: Origin::Meta, location, narrowed: None },
-        );
+        let key = Key { node, kind, columns, parent, origin: Origin::Meta, location, narrowed: None };
+        found.add(workspace, key);
     }
     Ok(())
 }
 
 /// A macro has its settings in its own text, `{% set dbt_rely_fix = {...} %}`, where an edit is seen as stale.
 pub(super) fn read_of_macro(node: &'static Node, place: &Location, found: &mut Keys) -> Result<()> {
-    let invalid = |cause: String| {
-        anyhow!(
-            "{place}: `{META_KEY}` in the macro `{}` is invalid: {cause}\nCorrect it, and run `dbt parse`.",
-            node.name
-        )
-    };
+    let what = format!("`{META_KEY}` in the macro `{}`", node.name);
+    let invalid = |cause: String| invalid_settings(place, &what, &cause);
     let code = node.raw_code.text();
     for tag in tags(&code).filter(|tag| tag.tokens().take(2).eq(["set", META_KEY].map(Token::Name))) {
         let value = tag.body.split_once('=').map(|(_, value)| literal::parse(value)).unwrap_or_default();
@@ -114,6 +104,10 @@ pub(super) fn read_of_macro(node: &'static Node, place: &Location, found: &mut K
         suppress(node, settings.ignore, found).map_err(invalid)?;
     }
     Ok(())
+}
+
+fn invalid_settings(place: &Location, what: &str, cause: &str) -> anyhow::Error {
+    anyhow!("{place}: {what} is invalid: {cause}\nCorrect it, and run `dbt parse`.")
 }
 
 fn suppress(node: &'static Node, ignored: Ignored, found: &mut Keys) -> Result<(), String> {

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use super::{HintCache, Keys, find};
+use super::find;
+use super::found::Keys;
+use super::hints::HintCache;
 use crate::dbt::testing::{node, workspace};
 use crate::model::{Origin, Rule};
 

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::dbt::freshness::comparison::{Compared, Comparison, require};
 use crate::dbt::jinja::is_template;
 use crate::dbt::manifest::{Json, Node, Phase};
+use crate::dbt::meta::metas_of;
 use crate::dbt::project::Entry;
 use crate::dbt::project::compare::same_value;
 use crate::dbt::project::yaml::Yaml;
@@ -12,6 +13,7 @@ use crate::dbt::workspace::Workspace;
 use crate::keys::HintCache;
 use crate::keys::hook_data::holds_rely_ddl;
 use crate::model::File;
+use crate::text::is_listed;
 
 const SUBJECT: &str = "values that a hook reads";
 /// The configs that dbt merges from all layers, fills in, renames, or also takes from beside `config`.
@@ -38,7 +40,7 @@ pub fn compare(
         // A config that neither is nor was written may have a default.
         let is_written = layers.get(name).is_some_and(|(value, _)| !value.is_null())
             || !node.unrendered_config.get(name).is_empty();
-        if is_written && !REWORKED.split(' ').any(|reworked| reworked == name) {
+        if is_written && !is_listed(name, REWORKED) {
             comparison.configs(node, &layers, &[name])?;
         }
     }
@@ -60,17 +62,10 @@ pub fn saying_rely(workspace: &Workspace, node: &Node) -> Vec<&'static str> {
         .collect()
 }
 
-fn metas_of(owner: &'static Yaml) -> [&'static Yaml; 2] {
-    [owner.get("config").get("meta"), owner.get("meta")]
-}
-
 fn has_same_meta(node: &Node, column: &'static Yaml, names: &FxHashSet<String>) -> bool {
     let label = column.get("name").text();
-    let parsed = node
-        .column_list()
-        .iter()
-        .find(|(parsed, _)| *parsed == label)
-        .map_or(Json::default(), |found| found.1);
+    let parsed = node.column_list().iter().find(|(parsed, _)| *parsed == label);
+    let parsed = parsed.map_or(Json::default(), |found| found.1);
     let (written, parsed) = (metas_of(column), [parsed.get("config").get("meta"), parsed.get("meta")]);
     let is_same = |name: &String| {
         let (written, parsed) =

@@ -45,11 +45,8 @@ pub fn load(
         None => Workspace::of_manifest(read_manifest()?),
     };
     let (manifest, project) = (workspace.manifest, workspace.project);
-    verbose!(
-        "read a manifest of dbt {} with {}",
-        manifest.metadata.dbt_version,
-        count(manifest.nodes.len(), "node")
-    );
+    let nodes = count(manifest.nodes.len(), "node");
+    verbose!("read a manifest of dbt {} with {nodes}", manifest.metadata.dbt_version);
 
     let (generated, hint_cache) = (generated_code(own_output), HintCache::new(workspace.renderer));
     let (changed_code, keys) = rayon::join(

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::hook_data;
 use crate::coverage::with_views_over;
 use crate::dbt::constraint::Constraint;
-use crate::dbt::manifest::{Node, Phase};
+use crate::dbt::manifest::Node;
 use crate::dbt::meta::written_meta;
 use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
@@ -74,7 +74,7 @@ impl Watched {
         });
         let may_declare = |node: &Node| {
             let layers = workspace.layers(node);
-            let mut hooks = Phase::BOTH.into_iter().flat_map(|phase| layers.hooks(phase));
+            let mut hooks = layers.all_hooks();
             Constraint::written(workspace, node).iter().any(|(constraint, _)| constraint.may_rely())
                 || written_meta(workspace, node, META_KEY).is_some()
                 || hooks.any(|hook| hint_cache.may_add_key(hook.sql, node))

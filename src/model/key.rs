@@ -69,10 +69,8 @@ impl<T: Named> Key<T> {
     pub fn identity(&self) -> String {
         let mut columns: Vec<_> = self.columns.iter().map(|column| column.to_lowercase()).collect();
         columns.sort();
-        let parent = self
-            .parent
-            .as_ref()
-            .map(|parent| parent.node.map_or_else(|| parent.name.join("."), |n| n.id().to_string()));
+        let name = |parent: &Parent<T>| parent.node.map_or_else(|| parent.name.join("."), |n| n.id().into());
+        let parent = self.parent.as_ref().map(name);
         format!("{} {columns:?} {}", self.node.id(), parent.unwrap_or_default().to_lowercase())
     }
 }

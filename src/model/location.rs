@@ -42,10 +42,8 @@ impl File {
         self.line_starts.get_or_init(|| {
             let first = self.text.len() - text::without_bom(self.text).len();
             let ending = if text::newline(self.text) == "\r" { b'\r' } else { b'\n' };
-            [first]
-                .into_iter()
-                .chain(memchr::memchr_iter(ending, self.text.as_bytes()).map(|at| at + 1))
-                .collect()
+            let ends = memchr::memchr_iter(ending, self.text.as_bytes());
+            [first].into_iter().chain(ends.map(|at| at + 1)).collect()
         })
     }
 }

@@ -8,15 +8,12 @@ use crate::text::{count, first_few};
 const NAMED: usize = 100;
 
 pub fn summary(analysis: &Analysis, plan: &Plan, errors_left: usize) -> String {
-    let mut paragraphs = Vec::new();
-    if plan.changes.is_empty() {
-        let has_keys = !analysis.protections.is_empty() || errors_left > 0;
-        paragraphs.push(
-            if has_keys { "Nothing to change." } else { "No RELY keys found. Nothing to change." }.to_owned(),
-        );
-    } else {
-        paragraphs.push(format!("Changed {}.", count(plan.changes.len(), "file")));
-    }
+    let has_keys = !analysis.protections.is_empty() || errors_left > 0;
+    let mut paragraphs = vec![match plan.changes.len() {
+        0 if has_keys => "Nothing to change.".to_owned(),
+        0 => "No RELY keys found. Nothing to change.".to_owned(),
+        files => format!("Changed {}.", count(files, "file")),
+    }];
     let modified: Vec<_> = plan.modified_nodes(analysis).iter().map(|node| node.label()).collect();
     if !modified.is_empty() {
         paragraphs.push(format!("Now `state:modified`: {}.", first_few(&modified, NAMED)));

@@ -7,6 +7,7 @@ use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection, guard};
 use crate::databricks::verdict::Verdict;
 use crate::dbt::manifest::Phase;
+use crate::keys::Suppression;
 use crate::model::{Origin, Rule};
 use crate::text::{count, printable};
 
@@ -18,11 +19,8 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
     for protection in &analysis.protections {
         let key = &protection.key;
         let parent = key.parent.as_ref().map(|parent| {
-            format!(
-                " references {} ({})",
-                parent.node.map_or_else(|| parent.name.join("."), |node| node.label()),
-                parent.columns.join(", ")
-            )
+            let table = parent.node.map_or_else(|| parent.name.join("."), |node| node.label());
+            format!(" references {table} ({})", parent.columns.join(", "))
         });
         let heading = colour.paint(Style::new().bold(), printable(&key.node.label()));
         text += &format!("{heading}: {}\n", printable(&format!("{key}{}", parent.unwrap_or_default())));
@@ -33,11 +31,8 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
             Origin::Code => ", in a model's statement",
             Origin::Meta => ", as made outside dbt",
         };
-        let place = if key.location.file.text.is_empty() {
-            key.location.file.shown.clone()
-        } else {
-            key.location.to_string()
-        };
+        let file = key.location.file;
+        let place = if file.text.is_empty() { file.shown.clone() } else { key.location.to_string() };
         text += &row("declared", Style::new(), &format!("{place}{origin}"));
         let (style, test) = test(protection);
         text += &row("test", style, &test);
@@ -46,25 +41,16 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
         }
         text.push('\n');
     }
-    for ignored in &analysis.suppressions {
-        text += &printable(&format!(
-            "{} ignores {}: {}",
-            ignored.node.label(),
-            ignored.rule,
-            ignored.reason.trim()
-        ));
-        text.push('\n');
+    for Suppression { node, rule, reason } in &analysis.suppressions {
+        text += &(printable(&format!("{} ignores {rule}: {}", node.label(), reason.trim())) + "\n");
     }
     text += if analysis.suppressions.is_empty() { "" } else { "\n" };
     text += &match analysis.protections.len() {
         0 => "No RELY keys found.\n".to_owned(),
         keys => format!("{} on {}.\n", count(keys, "RELY key"), count(analysis.by_node().count(), "table")),
     };
-    let unresolved = analysis
-        .unresolved
-        .iter()
-        .filter(|found| !analysis.ignores(&found.node.id, Rule::UNRESOLVED_RELY))
-        .count();
+    let nodes = analysis.unresolved.iter().map(|found| found.node);
+    let unresolved = nodes.filter(|node| !analysis.ignores(&node.id, Rule::UNRESOLVED_RELY)).count();
     if unresolved > 0 {
         text += &format!("{} may add more: see `dbt-rely-fix check`.\n", count(unresolved, "other place"));
     }

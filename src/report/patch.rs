@@ -18,14 +18,9 @@ pub fn patch(changes: &[Change], colour: Colour) -> String {
 pub fn file(change: &Change, colour: Colour) -> String {
     let [old_name, new_name] = ["a", "b"].map(|side| quoted(&format!("{side}/{}", change.shown)));
     // git ends a name that holds a space with a tab.
-    let side = |name: &str, exists: bool| {
-        if !exists {
-            "/dev/null".to_owned()
-        } else if name.contains(' ') {
-            format!("{name}\t")
-        } else {
-            name.to_owned()
-        }
+    let side = |name: &str, exists: bool| match exists {
+        true => format!("{name}{}", if name.contains(' ') { "\t" } else { "" }),
+        false => "/dev/null".to_owned(),
     };
     let mode = match (change.old, &change.new) {
         (None, _) => Some("new file mode 100644".to_owned()),
@@ -42,10 +37,8 @@ pub fn file(change: &Change, colour: Colour) -> String {
     let ([old, new], operations) = compare(change);
     for hunk in similar::group_diff_ops(operations, CONTEXT_LINES) {
         let (first, last) = (hunk[0], hunk[hunk.len() - 1]);
-        let (from, to) = (
-            range(first.old_range().start..last.old_range().end),
-            range(first.new_range().start..last.new_range().end),
-        );
+        let from = range(first.old_range().start..last.old_range().end);
+        let to = range(first.new_range().start..last.new_range().end);
         text += &(colour.paint(AnsiColor::Cyan.on_default(), format!("@@ -{from} +{to} @@")) + "\n");
         for line in hunk.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
             let (sign, style) = match line.tag() {
@@ -91,10 +84,6 @@ fn quoted(name: &str) -> String {
     if !name.contains(is_special) {
         return name.to_owned();
     }
-    format!(
-        "\"{}\"",
-        name.chars()
-            .map(|c| if is_special(c) { format!("\\{:03o}", u32::from(c)) } else { c.to_string() })
-            .collect::<String>()
-    )
+    let escaped = |c| if is_special(c) { format!("\\{:03o}", u32::from(c)) } else { c.to_string() };
+    format!("\"{}\"", name.chars().map(escaped).collect::<String>())
 }

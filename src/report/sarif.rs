@@ -68,12 +68,6 @@ fn message(text: &str) -> String {
 
 fn uri(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
-    path.bytes().fold(String::new(), |mut uri, byte| {
-        if is_plain(byte) {
-            uri.push(byte.into())
-        } else {
-            uri += &format!("%{byte:02X}")
-        }
-        uri
-    })
+    let encoded = |byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
+    path.bytes().map(encoded).collect()
 }

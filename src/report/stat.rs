@@ -29,13 +29,9 @@ pub fn stat(changes: &[Change], colour: Colour) -> String {
         format!(" {:width$} | {:digits$} {bars}\n", tail(path, width), added + removed)
     };
     let [added, removed] = [0, 1].map(|side| rows.iter().map(|(_, lines)| lines[side]).sum());
-    rows.iter().map(row).collect::<String>()
-        + &format!(
-            " {} changed, {}(+), {}(-)\n",
-            count(rows.len(), "file"),
-            count(added, "insertion"),
-            count(removed, "deletion")
-        )
+    let files = count(rows.len(), "file");
+    let (added, removed) = (count(added, "insertion"), count(removed, "deletion"));
+    rows.iter().map(row).collect::<String>() + &format!(" {files} changed, {added}(+), {removed}(-)\n")
 }
 
 /// Like git, keeps the end of a path that is too long.

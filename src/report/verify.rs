@@ -48,12 +48,8 @@ pub fn report(verification: &Verification, colour: Colour) -> Report {
 }
 
 fn row(trial: &Trial, colour: Colour) -> String {
-    let result = match trial.result {
-        Verdict::Caught => "caught",
-        Verdict::Blind => "blind",
-        Verdict::Missing => "missing",
-        Verdict::Failed => "failed",
-    };
+    let result = json!(trial.result);
+    let result = result.as_str().unwrap_or_default();
     let style = match trial.result {
         Verdict::Caught => GOOD,
         _ if trial.is_error() => BAD,

@@ -7,26 +7,20 @@ use crate::model::{Finding, Remedy, Rule, Severity};
 pub const RULE: Rule = Rule("blind-test");
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
-    let blind = analysis.protections.iter().flat_map(|protection| {
-        protection
-            .tests
-            .iter()
-            .filter(|test| test.verdict == Verdict::Blind)
-            .map(move |test| (protection, test))
-    });
-    blind.map(|(protection, test)| finding(analysis, protection, test)).collect()
+    let mut findings = Vec::new();
+    for protection in &analysis.protections {
+        let blind = protection.tests.iter().filter(|test| test.verdict == Verdict::Blind);
+        findings.extend(blind.map(|test| finding(analysis, protection, test)));
+    }
+    findings
 }
 
-fn finding(
-    analysis: &Analysis,
-    protection: &Protection,
-    KeyTest { test, after_apply, .. }: &KeyTest,
-) -> Finding {
+fn finding(analysis: &Analysis, protection: &Protection, blind: &KeyTest) -> Finding {
+    let KeyTest { test, after_apply, .. } = blind;
     let (workspace, key) = (&analysis.workspace, &protection.key);
     let message = format!("`{}` passes even if `{}` has duplicates", test.name, key.node.label());
-    let mut finding =
-        Finding::at_key(RULE, key, message, "run `dbt-rely-fix apply` to make the test count with a window")
-            .fixed_by_apply();
+    let help = "run `dbt-rely-fix apply` to make the test count with a window";
+    let mut finding = Finding::at_key(RULE, key, message, help).fixed_by_apply();
     // A generic test's name and id change with its arguments, and its id with its config too.
     finding.subject += &format!(" {}.{}", test.package_name, test.name);
     let written = workspace.test_entries(test).into_iter().next();

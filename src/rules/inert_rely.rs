@@ -7,11 +7,8 @@ use crate::model::{Finding, Rule};
 pub const RULE: Rule = Rule("inert-rely");
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
-    let narrowed = analysis
-        .protections
-        .iter()
-        .filter(|found| !is_untested_narrowing(found))
-        .filter_map(|found| narrowing(&found.key));
+    let tested = analysis.protections.iter().filter(|found| !is_untested_narrowing(found));
+    let narrowed = tested.filter_map(|found| narrowing(&found.key));
     let all = analysis.inert.iter().cloned().chain(narrowed);
     all.map(|inert| inert.finding(RULE).warning()).collect()
 }

@@ -4,9 +4,8 @@ mod read;
 mod store;
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::regex;
 use sha2::{Digest, Sha256};
 
 pub use read::read;
@@ -50,6 +49,11 @@ pub fn same_names(a: &[String], b: &[String]) -> bool {
     all_within(a, b) && all_within(b, a)
 }
 
+/// Is `word` in a list that is separated by spaces?
+pub fn is_listed(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
 /// Where `word` stands on its own.
 pub fn find_word(text: &str, word: &str) -> Option<usize> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
@@ -59,8 +63,7 @@ pub fn find_word(text: &str, word: &str) -> Option<usize> {
 
 /// A cheap test that rules most text out: does the text hold these four letters, in any case?
 pub fn has_rely_letters(text: &str) -> bool {
-    static RELY: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i-u)rely").expect("the pattern is valid"));
-    RELY.is_match(text)
+    regex!("(?i-u)rely").is_match(text)
 }
 
 pub fn sha256(text: &str) -> String {

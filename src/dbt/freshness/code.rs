@@ -61,10 +61,8 @@ fn package_changes(manifest: &'static Manifest, package: &Package, generated: &G
         }
     }
     if !has_same_operations(package, &on_run) {
-        changes.push((
-            package.project_file.shown.clone(),
-            "`on-run-start` or `on-run-end` has changed".to_owned(),
-        ));
+        let what = "`on-run-start` or `on-run-end` has changed";
+        changes.push((package.project_file.shown.clone(), what.to_owned()));
     }
     changes
 }
@@ -87,11 +85,8 @@ fn matches(file: &File, parsed: &Parsed, is_generic: bool, generated: &Generated
         Role::Snapshots => {
             let is_parsed = |block: &tags::Block| {
                 let mut named = parsed.nodes.iter().filter(|node| node.name == block.name);
-                named.any(|node| {
-                    [&block.inside, &block.span]
-                        .iter()
-                        .any(|&part| same(&file.text[part.clone()], &node.raw_code.text()))
-                })
+                let texts = [&block.inside, &block.span].map(|part| &file.text[part.clone()]);
+                named.any(|node| texts.iter().any(|text| same(text, &node.raw_code.text())))
             };
             blocks(&["snapshot"]).try_fold(0, |count, block| is_parsed(&block).then_some(count + 1))
                 == Some(parsed.nodes.len())
@@ -104,11 +99,8 @@ fn matches(file: &File, parsed: &Parsed, is_generic: bool, generated: &Generated
                 texts.get(block.name).is_some_and(is_it) || texts.values().any(is_it)
             };
             // Among the generic tests, dbt passes over every other block.
-            let keywords: &[_] = if is_generic {
-                &["test", "data_test"]
-            } else {
-                &["macro", "test", "data_test", "materialization"]
-            };
+            let keywords = &["test", "data_test", "macro", "materialization"];
+            let keywords = if is_generic { &keywords[..2] } else { keywords };
             blocks(keywords).try_fold(0, |count, block| is_parsed(block).then_some(count + 1))
                 == Some(parsed.macros.len())
         }

@@ -17,12 +17,7 @@ pub fn without_comments(code: &str) -> String {
     while let Some(line) = lines.next() {
         let is_joined =
             lines.peek().is_some_and(|next| ["{{-", "{%-", "{#-"].iter().any(|open| next.starts_with(open)));
-        if !line.starts_with("--")
-            || line.contains('{')
-            || line.contains("*/")
-            || line.contains("/*")
-            || is_joined
-        {
+        if !line.starts_with("--") || is_joined || ["{", "*/", "/*"].iter().any(|mark| line.contains(mark)) {
             kept.extend([line, "\n"]);
         }
     }

@@ -122,11 +122,8 @@ impl Comparison<'_> {
             .iter()
             .find(|sql| counts(sql) && !written.iter().any(|hook| became(hook, sql)) && !is_from_code(sql));
         let was_in_project_file = lost.is_some_and(|sql| (self.generated.is_project_file_hook)(sql));
-        require(
-            lost.is_none(),
-            if was_in_project_file { self.project.root.project_file } else { file },
-            "hooks",
-        )
+        let file = if was_in_project_file { self.project.root.project_file } else { file };
+        require(lost.is_none(), file, "hooks")
     }
 }
 

@@ -87,11 +87,8 @@ impl Comparison<'_> {
         }
         for key in parsed.iter().filter(|parsed| parsed.says_rely()) {
             let is_written = written.iter().any(|(constraint, _)| constraint.became(key));
-            require(
-                is_written || (key.is_legacy && self.code_sets_meta(node, "constraints")),
-                file,
-                "constraints",
-            )?;
+            let is_in_code = || key.is_legacy && self.code_sets_meta(node, "constraints");
+            require(is_written || is_in_code(), file, "constraints")?;
             // The adapter leaves a primary key's column out unless `columns` lists it.
             if let Some(entry) = entry.filter(|_| key.kind == "primary_key") {
                 let (now, then) = (entry.columns(), column_names(node));
@@ -110,12 +107,9 @@ impl Comparison<'_> {
     pub fn meta(&self, node: &Node, key: &str, file: &'static File, subject: &str) -> Compared {
         let written = written_meta(self.workspace, node, key);
         let parsed = parsed_meta(node, key);
+        let merged = || self.workspace.entry(node)?.merged_meta(key);
         let is_same = same_value(&written.map_or(Value::Null, |(yaml, _)| yaml.to_json()), &parsed)
-            || self
-                .workspace
-                .entry(node)
-                .and_then(|entry| entry.merged_meta(key))
-                .is_some_and(|merged| same_value(&merged, &parsed))
+            || merged().is_some_and(|merged| same_value(&merged, &parsed))
             || self.code_sets_meta(node, key);
         require(is_same, written.map_or(file, |(_, file)| file), subject)
     }

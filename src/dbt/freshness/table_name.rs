@@ -16,11 +16,8 @@ impl Comparison<'_> {
         file: &'static File,
     ) -> Compared {
         if node.is_source() {
-            return require(
-                entry.is_none_or(|entry| is_same_source(node, entry)),
-                file,
-                "catalog, schema or identifier",
-            );
+            let is_same = entry.is_none_or(|entry| is_same_source(node, entry));
+            return require(is_same, file, "catalog, schema or identifier");
         }
         if node.resource_type == "snapshot" {
             self.configs(node, layers, &["target_database", "target_schema"])?;

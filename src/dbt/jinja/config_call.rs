@@ -1,8 +1,6 @@
 //! Which configs the `config()` calls of a template set, read without rendering it.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::tags::Token::{self, Name, String, Symbol};
 use super::tags::{Tag, tags};
@@ -17,11 +15,8 @@ pub enum Setting {
 
 /// A cheap test that rules most code out. It also works on code that is still a JSON string.
 pub fn may_set(code: &str, key: &str) -> bool {
-    static BY_DICT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)\*\*|config\s*\((\s|\\[nrt])*(\{|\w+\s*[(\[.)|]|\w+\\[nr])")
-            .expect("the pattern is valid")
-    });
-    code.contains("config") && (code.contains(key) || BY_DICT.is_match(code))
+    let by_dict = regex!(r"(?-u)\*\*|config\s*\((\s|\\[nrt])*(\{|\w+\s*[(\[.)|]|\w+\\[nr])");
+    code.contains("config") && (code.contains(key) || by_dict.is_match(code))
 }
 
 /// How the code sets `key`. A hyphen in a key counts as an underscore.
@@ -41,11 +36,8 @@ pub fn setting(code: &str, key: &str) -> Setting {
                 _ => continue,
             };
             let is_conditional = tag.depth > 0 || at > 1 || is_followed_by_condition(&tokens[at..]);
-            setting = setting.max(if found == Setting::Literal && is_conditional {
-                Setting::Computed
-            } else {
-                found
-            });
+            let may_vary = found == Setting::Literal && is_conditional;
+            setting = setting.max(if may_vary { Setting::Computed } else { found });
         }
     }
     setting

@@ -10,33 +10,15 @@ use super::run::{Run, UNKNOWN};
 use super::translate::{BRANCH, failure};
 use crate::databricks::sql;
 use crate::dbt::manifest::{Json, Macro, Node, Phase};
+use crate::text::is_listed;
 
+/// dbt's functions that are imitated here.
+const FUNCTIONS: &str = "ref source var env_var return log print render run_query statement set_sql_header \
+    is_incremental get_where_subquery should_store_failures __branch";
 /// Names whose values exist only while dbt runs.
-const RUN_TIME: &[&str] = &[
-    "api",
-    "builtins",
-    "compiled_code",
-    "context",
-    "database_schemas",
-    "dbt_version",
-    "flags",
-    "fromjson",
-    "fromyaml",
-    "graph",
-    "invocation_args_dict",
-    "invocation_id",
-    "load_relation",
-    "load_result",
-    "local_md5",
-    "modules",
-    "results",
-    "run_started_at",
-    "schemas",
-    "selected_resources",
-    "sql",
-    "tojson",
-    "toyaml",
-];
+const RUN_TIME: &str = "api builtins compiled_code context database_schemas dbt_version flags fromjson \
+    fromyaml graph invocation_args_dict invocation_id load_relation load_result local_md5 modules \
+    results run_started_at schemas selected_resources sql tojson toyaml";
 
 pub fn context(run: &Arc<Run>) -> Value {
     DbtObject::Context.value(run)
@@ -101,26 +83,9 @@ impl Bound {
             ("config", _) => DbtObject::Config,
             ("target", _) => DbtObject::Target,
             (_, Some(own)) if !namespace.manifest.is_internal(&own.package_name) => DbtObject::Macro(own),
-            (
-                "ref"
-                | "source"
-                | "var"
-                | "env_var"
-                | "return"
-                | "log"
-                | "print"
-                | "render"
-                | "run_query"
-                | "statement"
-                | "set_sql_header"
-                | "is_incremental"
-                | "get_where_subquery"
-                | "should_store_failures"
-                | "__branch",
-                _,
-            ) => DbtObject::Function(name.to_owned()),
+            _ if is_listed(name, FUNCTIONS) => DbtObject::Function(name.to_owned()),
             ("exceptions", _) => DbtObject::Package(name.to_owned()),
-            _ if RUN_TIME.contains(&name) => {
+            _ if is_listed(name, RUN_TIME) => {
                 self.opaque();
                 DbtObject::Opaque
             }

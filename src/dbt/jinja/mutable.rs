@@ -33,11 +33,8 @@ impl Mutable {
 
     fn add_all(&self, other: &Value) -> Result<(), Error> {
         for item in other.try_iter()?.take(LONGEST).collect::<Vec<_>>() {
-            if self.is_list {
-                self.add(None, item)
-            } else {
-                self.add(Some(item.clone()), other.get_item(&item)?)
-            }?;
+            let value = if self.is_list { item.clone() } else { other.get_item(&item)? };
+            self.add((!self.is_list).then_some(item), value)?;
         }
         Ok(())
     }

@@ -82,11 +82,8 @@ impl Run {
     }
 
     pub fn call(self: &Arc<Self>, found: &Macro, arguments: &[Value]) -> Result<Value, Error> {
-        let package = if self.namespace.manifest.is_internal(&found.package_name) {
-            "dbt"
-        } else {
-            found.package_name.0
-        };
+        let is_internal = self.namespace.manifest.is_internal(&found.package_name);
+        let package = if is_internal { "dbt" } else { found.package_name.0 };
         let template = self.environment.get_template(&format!("{package}.{}", found.name))?;
         let result = self.nested(|| {
             template.render_captured((self.context)(self))?.with_state_mut(|state| {

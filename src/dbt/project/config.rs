@@ -122,6 +122,11 @@ impl Layers {
         self.0.iter().rev().find_map(|layer| Some((layer.get("meta")?.find(key)?, layer)))
     }
 
+    /// The pre-hooks, then the post-hooks.
+    pub fn all_hooks(&self) -> impl Iterator<Item = Hook> {
+        Phase::BOTH.into_iter().flat_map(|phase| self.hooks(phase))
+    }
+
     /// Where a layer has both spellings, dbt drops the hyphenated one.
     pub fn hooks(&self, phase: Phase) -> Vec<Hook> {
         let of_layer = |layer: &Layer| {

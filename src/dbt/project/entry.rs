@@ -59,14 +59,8 @@ impl Entry {
             let written = item.get("v").text();
             written == version || written.parse::<f64>().is_ok_and(|number| version.parse() == Ok(number))
         };
-        Self {
-            version: if version.is_empty() { &NULL } else { self.yaml.get("versions") }
-                .items()
-                .iter()
-                .find(is_it)
-                .unwrap_or(&NULL),
-            ..self
-        }
+        let versions = if version.is_empty() { &[] } else { self.yaml.get("versions").items() };
+        Self { version: versions.iter().find(is_it).unwrap_or(&NULL), ..self }
     }
 
     pub fn at(&self, value: &Yaml) -> Location {
@@ -85,11 +79,8 @@ impl Entry {
 
     /// The model's value with its version's merged in, as dbt does it. None if neither has the key.
     pub fn merged_meta(&self, key: &str) -> Option<Value> {
-        let metas = [
-            self.yaml.get("meta"),
-            self.yaml.get("config").get("meta"),
-            self.version.get("config").get("meta"),
-        ];
+        let [_, own, version] = self.configs();
+        let metas = [self.yaml, own, version].map(|owner| owner.get("meta"));
         metas.into_iter().filter_map(|meta| meta.find(key)).map(Yaml::to_json).reduce(merged)
     }
 
@@ -105,15 +96,11 @@ impl Entry {
             self.version.get("columns").items().iter().partition(|c| c.find("name").is_some());
         let is_kept = |column: &&Yaml| {
             let lists = |filter: &Yaml, key, all: &[&str]| {
-                filter
-                    .get(key)
-                    .items()
-                    .iter()
-                    .any(|name| name.text() == column.get("name").text() || all.contains(&name.text()))
+                let mut names = filter.get(key).items().iter().map(Yaml::text);
+                names.any(|name| name == column.get("name").text() || all.contains(&name))
             };
-            filters
-                .iter()
-                .all(|filter| lists(filter, "include", &["*", "all"]) && !lists(filter, "exclude", &[]))
+            let keeps = |filter| lists(filter, "include", &["*", "all"]) && !lists(filter, "exclude", &[]);
+            filters.iter().copied().all(keeps)
         };
         self.yaml.get("columns").items().iter().filter(is_kept).chain(own).collect()
     }

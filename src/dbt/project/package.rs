@@ -69,12 +69,8 @@ impl Package {
         });
         environment.add_function("var", move |_: &str, default| or_undefined(default));
         environment.render_str(value.text(), ()).map_err(|cause| {
-            let place = self.project_file.at(value.span.clone());
-            anyhow::anyhow!(
-                "{place}: cannot work out `{}`: {}\nSet the variables that it reads.",
-                value.text(),
-                cause.kind()
-            )
+            let (place, text, cause) = (self.project_file.at(value.span.clone()), value.text(), cause.kind());
+            anyhow::anyhow!("{place}: cannot work out `{text}`: {cause}\nSet the variables that it reads.")
         })
     }
 
@@ -98,12 +94,8 @@ impl Package {
     pub fn search_orders(&self) -> Result<SearchOrders> {
         let mut orders = SearchOrders::default();
         for entry in self.settings.get("dispatch").items() {
-            let order = entry
-                .get("search_order")
-                .items()
-                .iter()
-                .map(|name| self.render(name))
-                .collect::<Result<_>>()?;
+            let names = entry.get("search_order").items().iter();
+            let order = names.map(|name| self.render(name)).collect::<Result<_>>()?;
             orders.entry(self.render(entry.get("macro_namespace"))?).or_insert(order);
         }
         Ok(orders)
@@ -132,35 +124,27 @@ impl Package {
             for top in self.paths(setting, default)? {
                 let mut names = Vec::new();
                 list(&self.folder, &top, &mut names)?;
-                found.extend(names.into_iter().filter(|(name, _)| !self.ignores(name)).filter_map(
-                    |(name, is_link)| {
-                        let role = self.role(name[top.len()..].trim_start_matches('/'), setting, role)?;
-                        Some((name, role, is_link))
-                    },
-                ));
+                for (name, is_link) in names.into_iter().filter(|(name, _)| !self.ignores(name)) {
+                    let role = self.role(name[top.len()..].trim_start_matches('/'), setting, role);
+                    found.extend(role.map(|role| (name, role, is_link)));
+                }
             }
         }
-        let files = found.into_par_iter().map(|(name, role, is_link)| {
-            let mut file = self.read(name, role)?;
-            file.is_link = is_link;
-            Ok(file)
-        });
+        let files = found.into_par_iter().map(|(name, role, is_link)| self.read(name, role, is_link));
         for file in &*files.collect::<Result<Vec<_>>>()?.leak() {
             self.files.entry(&file.name).or_insert(file);
         }
-        verbose!(
-            "read {} of `{}` in {}",
-            text::count(self.files.len(), "file"),
-            self.name,
-            self.folder.display()
-        );
+        let files = text::count(self.files.len(), "file");
+        verbose!("read {files} of `{}` in {}", self.name, self.folder.display());
         Ok(())
     }
 
-    fn read(&self, name: String, role: Role) -> Result<File> {
+    fn read(&self, name: String, role: Role, is_link: bool) -> Result<File> {
         let text = if role == Role::Seed { "" } else { text::read(&self.folder.join(&name), SIZE_LIMIT)? };
         let shown = file::join(&self.shown, &name);
-        Ok(File::new(name, shown, role, text))
+        let mut file = File::new(name, shown, role, text);
+        file.is_link = is_link;
+        Ok(file)
     }
 
     /// How dbt reads the file `name` below a folder of `setting`. `role` is for the usual files there.

@@ -6,33 +6,12 @@ use super::entry::Entry;
 use super::yaml::{NULL, Yaml};
 use crate::dbt::manifest::Node;
 use crate::model::Location;
+use crate::text::is_listed;
 
 /// The keys of a test's body that dbt does not pass to its macro.
-const NOT_ARGUMENTS: &[&str] = &[
-    "alias",
-    "arguments",
-    "column_name",
-    "config",
-    "database",
-    "description",
-    "enabled",
-    "error_if",
-    "fail_calc",
-    "group",
-    "limit",
-    "meta",
-    "model",
-    "name",
-    "schema",
-    "severity",
-    "sql_header",
-    "store_failures",
-    "store_failures_as",
-    "tags",
-    "test_name",
-    "warn_if",
-    "where",
-];
+const NOT_ARGUMENTS: &str = "alias arguments column_name config database description enabled error_if \
+    fail_calc group limit meta model name schema severity sql_header store_failures \
+    store_failures_as tags test_name warn_if where";
 
 pub struct TestEntry {
     /// With its package, if one is written.
@@ -75,7 +54,7 @@ impl TestEntry {
             self.body.fields().into_iter().chain(self.body.get("arguments").fields()).map(|field| field.0);
         let mut keys = written_keys
             .chain(parsed.0.iter().map(|field| field.0.0))
-            .filter(|key| !NOT_ARGUMENTS.contains(key));
+            .filter(|key| !is_listed(key, NOT_ARGUMENTS));
         let is_same = |key| {
             let (written, parsed) = (written(key).unwrap_or(&NULL).to_json(), parsed.get(key).value());
             same_value(&written, &parsed) && (!self.is_verbatim || same_jinja(&written, &parsed))

@@ -1,7 +1,9 @@
 use serde_json::json;
 
 use super::config::Layers;
-use super::{Project, Properties, join};
+use super::file::join;
+use super::on_disk::Project;
+use super::properties::Properties;
 use crate::dbt::manifest::Phase;
 use crate::dbt::testing::{folder, node, workspace};
 use crate::model::Role;

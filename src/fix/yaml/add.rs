@@ -154,11 +154,8 @@ impl Editor {
         let before = self.splices.len();
         let is_done = wanted.hooks.iter().all(|(&phase, hooks)| {
             let spelled = |word: &str| {
-                map.fields()
-                    .into_iter()
-                    .rev()
-                    .map(|field| field.0)
-                    .find(|name| name.trim_start_matches(['+', ' ']) == word)
+                let names = map.fields().into_iter().map(|field| field.0);
+                names.rev().find(|name| name.trim_start_matches(['+', ' ']) == word)
             };
             match (spelled(phase.underscored()), spelled(phase.hyphenated())) {
                 (None, None) => new_hooks.insert(phase, hooks.clone()).is_none(),

@@ -17,12 +17,8 @@ struct Remover<'a> {
 
 /// The deletions, and the hooks that they remove. A hook behind an anchor stays.
 pub fn splices(text: &str, root: &Yaml, starts: &[usize]) -> (Vec<Splice>, Vec<String>) {
-    let mut remover = Remover {
-        text,
-        starts: starts.iter().copied().collect(),
-        deletions: Vec::new(),
-        removed: Vec::new(),
-    };
+    let starts = starts.iter().copied().collect();
+    let mut remover = Remover { text, starts, deletions: Vec::new(), removed: Vec::new() };
     remover.prune(root);
     (remover.deletions.into_iter().map(|range| (range, String::new())).collect(), remover.removed)
 }
@@ -42,13 +38,8 @@ impl Remover<'_> {
             _ => return false,
         };
         // `apply` adds `[...]` or `{...}` only inside other brackets, so the outermost pair stays.
-        let is_users_brackets = |child: &Yaml| {
-            style == StructureStyle::Block
-                && matches!(
-                    child.kind,
-                    Kind::List(_, StructureStyle::Flow) | Kind::Map(_, StructureStyle::Flow)
-                )
-        };
+        let is_users_brackets =
+            |child| style == StructureStyle::Block && has_style(child, StructureStyle::Flow);
         let gone: Vec<_> =
             children.iter().map(|(_, child)| self.prune(child) && !is_users_brackets(child)).collect();
         for (index, &(start, child)) in children.iter().enumerate().filter(|(index, _)| gone[*index]) {
@@ -64,11 +55,7 @@ impl Remover<'_> {
             } else {
                 let start = if yaml.is_list() { dash_before(self.text, start) } else { start };
                 // A block's own lines are gone already, and comments between them stay.
-                let is_block = matches!(
-                    child.kind,
-                    Kind::List(_, StructureStyle::Block) | Kind::Map(_, StructureStyle::Block)
-                );
-                let end = if is_block {
+                let end = if has_style(child, StructureStyle::Block) {
                     self.text[start..].find(':').map_or(start, |colon| start + colon + 1)
                 } else {
                     child.span.end
@@ -87,18 +74,13 @@ impl Remover<'_> {
         let (start, end) = (line_start(self.text, range.start), line_end(self.text, range.end));
         let is_alone =
             self.text[start..range.start].trim().is_empty() && self.text[range.end..end].trim().is_empty();
-        let ending = ["\r\n", "\n", "\r"]
-            .into_iter()
-            .find(|ending| self.text[..start].ends_with(ending))
-            .map_or(0, str::len);
-        let ending = if follows_block_scalar
-            && !self.text[end..].contains(':')
-            && !self.text.ends_with(['\n', '\r'])
-        {
-            0
-        } else {
-            ending
-        };
+        let ending = ["\r\n", "\n", "\r"].into_iter().find(|ending| self.text[..start].ends_with(ending));
+        let is_last = || !self.text[end..].contains(':') && !self.text.ends_with(['\n', '\r']);
+        let ending = ending.filter(|_| !(follows_block_scalar && is_last())).map_or(0, str::len);
         self.deletions.push(if is_alone { start - ending..end } else { range });
     }
+}
+
+fn has_style(yaml: &Yaml, wanted: StructureStyle) -> bool {
+    matches!(yaml.kind, Kind::List(_, style) | Kind::Map(_, style) if style == wanted)
 }

@@ -60,10 +60,8 @@ fn is_same(key: &Key, live: &LiveKey) -> bool {
                 .node
                 .map_or_else(|| live.table.resolve(&parent.name), |node| Table::new(node.relation()));
             let is_declared = |(own, theirs): (&String, &String)| {
-                key.columns
-                    .iter()
-                    .zip(&parent.columns)
-                    .any(|pair| same_name(pair.0, own) && same_name(pair.1, theirs))
+                let mut pairs = key.columns.iter().zip(&parent.columns);
+                pairs.any(|pair| same_name(pair.0, own) && same_name(pair.1, theirs))
             };
             named == *table && live.columns.iter().zip(&live.parent_columns).all(is_declared)
         }

@@ -22,11 +22,8 @@ pub fn copy(project: &Project, workspace: &Workspace, scratch: &mut Scratch) {
     let root = project.root.name.as_str();
     let folder =
         |package: &str| if package == root { String::new() } else { format!("dbt_packages/{package}/") };
-    let checks = manifest
-        .macros
-        .iter()
-        .copied()
-        .filter(|found| !manifest.is_internal(&found.package_name) && is_check(found));
+    let macros = manifest.macros.iter().copied();
+    let checks = macros.filter(|found| !manifest.is_internal(&found.package_name) && is_check(found));
     let needed = checks.flat_map(|check| {
         let code = check.macro_sql.text();
         let callees = [root, &check.package_name].map(|from| namespace.reachable(&code, from));
