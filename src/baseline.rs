@@ -31,11 +31,9 @@ impl Baseline {
         // Without their files, the working macros of an earlier release look edited.
         let untrusted = analysis.protections.iter().filter(|found| found.guard == Guard::Untrusted);
         let maybe_guarded: FxHashSet<_> = untrusted.map(|found| found.key.node.id.0).collect();
-        let findings = rules::findings(&analysis)
-            .into_iter()
-            .filter(|finding| finding.rule != Rule::UNGUARDED_WRITE || !maybe_guarded.contains(finding.node))
-            .map(|finding| (finding.fingerprint(), finding))
-            .collect();
+        let mut findings = rules::findings(&analysis);
+        findings.retain(|old| old.rule != Rule::UNGUARDED_WRITE || !maybe_guarded.contains(old.node));
+        let findings = findings.into_iter().map(|finding| (finding.fingerprint(), finding)).collect();
         Ok(Self { analysis, findings })
     }
 
@@ -65,8 +63,6 @@ fn unresolved_code(finding: &Finding, analysis: &Analysis) -> Vec<String> {
     // The subject is the text of the unresolved hook, model or macro.
     let macros = namespace.reachable(&finding.subject, &node.package_name).into_iter();
     let macros = macros.filter(|found| !manifest.is_internal(&found.package_name));
-    constraints
-        .map(|found| found.expression)
-        .chain(macros.map(|found| found.macro_sql.text().into()))
-        .collect()
+    let macros = macros.map(|found| found.macro_sql.text().into());
+    constraints.map(|found| found.expression).chain(macros).collect()
 }

@@ -40,7 +40,7 @@ impl Override {
         found.package_name == self.package || workspace.manifest.is_internal(&found.package_name)
     }
 
-    /// Does the project use this test? `unique` always counts, since RELY may also sit on a table that the project does not know of.
+    /// Does the project use this test? `unique` always counts, since a table may get RELY outside dbt.
     pub fn is_used(&self, workspace: &Workspace) -> bool {
         let manifest = workspace.manifest;
         match self {

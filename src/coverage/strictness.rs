@@ -33,12 +33,9 @@ pub fn weakness(workspace: &Workspace, test: &'static Node, counts_rows: bool) -
 }
 
 fn varies(workspace: &Workspace, test: &'static Node) -> bool {
+    let written = || workspace.test_entries(test).into_iter().flat_map(|written| written.layers());
     let layers = match workspace.project {
-        Some(project) if test.is_generic_test() => Layers::around(
-            project,
-            test,
-            workspace.test_entries(test).iter().flat_map(|written| written.layers()),
-        ),
+        Some(project) if test.is_generic_test() => Layers::around(project, test, written()),
         _ => workspace.layers(test),
     };
     // A singular test's own `config()` wins over YAML, unless the root project configures a package's test.

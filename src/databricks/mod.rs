@@ -1,4 +1,5 @@
-//! The warehouse's language: constraint DDL, and whether a query is safe or blind for a key. Knows nothing of dbt.
+//! The warehouse's language: constraint DDL, and whether a query is safe or blind for a key.
+//! Knows nothing of dbt.
 //!
 //! To judge SQL, [`query::Reader`] reads it into [`verdict::QueryFacts`], which give a verdict for each key.
 

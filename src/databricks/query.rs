@@ -1,7 +1,7 @@
 //! Reads a query for two things: what it is sure to find, and where it counts by columns that may be a key.
 //!
-//! A window count that is filtered to `> 1` proves that duplicates would be found. That proof survives only SQL
-//! that is known to keep those rows, so a query that is not understood is never safe.
+//! A window count that is filtered to `> 1` proves that duplicates would be found. That proof survives only
+//! SQL that is known to keep those rows, so a query that is not understood is never safe.
 
 use std::ops::ControlFlow;
 

@@ -150,12 +150,10 @@ impl Scope {
             ("sum", [operand]) => number(operand) == Some(1.0),
             _ => false,
         };
+        let order = window.order_by.iter().map(|by| &by.expr).filter(|by| number(by).is_none());
         // The default frame ends with a row's peers, which is all of the group if the order cannot tell them apart.
         let spans_group = match &window.window_frame {
-            None => is_within(self.columns_of(
-                rows.table,
-                window.order_by.iter().map(|by| &by.expr).filter(|by| number(by).is_none()),
-            )),
+            None => is_within(self.columns_of(rows.table, order)),
             Some(frame) => {
                 (&frame.start_bound, &frame.end_bound)
                     == (&WindowFrameBound::Preceding(None), &Some(WindowFrameBound::Following(None)))

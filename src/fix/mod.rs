@@ -40,7 +40,7 @@ pub fn plan(analysis: &Analysis) -> Result<Plan> {
     Ok(plan)
 }
 
-/// A rule says whether `apply` knows a fix. This takes that back where the edit cannot be made in this project.
+/// A rule says whether `apply` knows a fix. This takes that back where the edit cannot be made.
 pub fn mark_unfixable(analysis: &Analysis, findings: &mut [Finding]) {
     let needs_apply = |finding: &Finding| finding.is_error() && finding.remedy != Remedy::Manual;
     if analysis.workspace.project.is_none() || !findings.iter().any(needs_apply) {

@@ -34,10 +34,8 @@ pub fn find(workspace: &Workspace, node: &'static Node, found: &mut Keys) {
         if !parsed.says_rely() && !template.is_some_and(Constraint::may_rely) {
             if source.is_some_and(|(written, _)| written.rely_flag) {
                 let reason = format!("dbt drops `rely: true`, so this key of `{}` is not RELY", node.label());
-                found.inert.push(without_key((
-                    reason,
-                    "write `expression: RELY` to make it RELY, or remove the line",
-                )));
+                let remedy = "write `expression: RELY` to make it RELY, or remove the line";
+                found.inert.push(without_key((reason, remedy)));
             }
             continue;
         }
@@ -82,18 +80,14 @@ impl Declared<'_> {
             ("primary_key", _) => return Ok(vec![whole(Kind::PrimaryKey)]),
             ("unique", _) if parsed.rely_flag => return Ok(vec![whole(Kind::Unique)]),
             ("unique", _) => {
-                let reason = format!(
-                    "dbt-databricks does not support `type: unique`, so `{}` does not get this key",
-                    node.label()
-                );
+                let cause = "dbt-databricks does not support `type: unique`";
+                let reason = format!("{cause}, so `{}` does not get this key", node.label());
                 return Err((reason, "write it as `type: custom` with `expression: UNIQUE (column) RELY`"));
             }
             ("foreign_key", None) if parsed.rely_flag => return Ok(vec![whole(Kind::ForeignKey)]),
             ("foreign_key", first) if !parsed.to.is_empty() && first.is_none_or(ddl::is_option) => {
-                let reason = format!(
-                    "the adapter ignores `to` beside an expression, so this foreign key of `{}` is invalid DDL",
-                    node.label()
-                );
+                let cause = "the adapter ignores `to` beside an expression";
+                let reason = format!("{cause}, so this foreign key of `{}` is invalid DDL", node.label());
                 return Err((
                     reason,
                     "write it as `type: custom` with `expression: FOREIGN KEY (column) REFERENCES parent (column) RELY`",

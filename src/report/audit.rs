@@ -14,16 +14,18 @@ pub fn report(audit: &Audit, colour: Colour) -> Report {
         [schema] => schema.clone(),
         schemas => count(schemas.len(), "schema"),
     };
-    let mut summary = vec![format!(
-        "Found {} in {schemas}: {}, {}.",
-        count(audit.keys.len(), "live RELY key"),
-        count(errors, "error"),
-        count(audit.findings.len() - errors, "warning"),
-    )];
+    let (keys, warnings) = (count(audit.keys.len(), "live RELY key"), audit.findings.len() - errors);
+    let totals = format!("{}, {}", count(errors, "error"), count(warnings, "warning"));
+    let mut summary = vec![format!("Found {keys} in {schemas}: {totals}.")];
     summary.extend((!audit.has_read_rows).then(|| "No rows were checked.".to_owned()));
     let keys: Value = audit.keys.iter().map(key_json).collect();
     let fields = json!({"version": 1, "passed": errors == 0, "schemas": audit.schemas, "keys": keys});
-    Report { heading: key_list(audit, colour), summary, fields, ..Report::new(audit.findings.clone()) }
+    Report {
+        heading: key_list(audit, colour),
+        summary,
+        fields,
+        ..Report::new("audit", audit.findings.clone())
+    }
 }
 
 fn key_list(audit: &Audit, colour: Colour) -> String {

@@ -9,7 +9,7 @@ use crate::model::{Finding, Remedy};
 use crate::text::count;
 
 pub fn report(analysis: &Analysis, findings: Vec<Finding>, baseline: Option<Baseline>) -> Report {
-    let mut report = Report::new(findings);
+    let mut report = Report::new("check", findings);
     if let Some(mut baseline) = baseline {
         report.entries.iter_mut().for_each(|entry| entry.is_old = baseline.take(&entry.finding, analysis));
     }

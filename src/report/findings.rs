@@ -7,6 +7,7 @@ use crate::model::Finding;
 use crate::text::{printable, sha256};
 
 pub struct Report {
+    pub command: &'static str,
     pub entries: Vec<Entry>,
     /// What a terminal shows above the findings, such as the table of `verify`.
     pub heading: String,
@@ -25,7 +26,7 @@ pub struct Entry {
 }
 
 impl Report {
-    pub fn new(findings: Vec<Finding>) -> Self {
+    pub fn new(command: &'static str, findings: Vec<Finding>) -> Self {
         let mut seen = FxHashMap::<String, usize>::default();
         let entry = |finding: Finding| {
             let own = finding.fingerprint();
@@ -35,7 +36,7 @@ impl Report {
             Entry { is_old: false, fingerprint, finding }
         };
         let entries = findings.into_iter().map(entry).collect();
-        Self { entries, heading: String::new(), summary: Vec::new(), fields: json!({}) }
+        Self { command, entries, heading: String::new(), summary: Vec::new(), fields: json!({}) }
     }
 
     /// The findings that count: all of them, without `--state`.
@@ -55,20 +56,12 @@ impl Report {
 /// The message, the notes and the help, a line each.
 pub fn details(finding: &Finding) -> String {
     let notes: String = finding.notes.iter().map(|note| format!("note: {}\n", printable(note))).collect();
-    format!(
-        "{}\n{notes}help: {}{}",
-        printable(&finding.message),
-        printable(&finding.help),
-        lines_to_copy(finding)
-    )
+    let (message, help) = (printable(&finding.message), printable(&finding.help));
+    format!("{message}\n{notes}help: {help}{}", lines_to_copy(finding))
 }
 
 /// Indented, and each after a line break.
 pub fn lines_to_copy(finding: &Finding) -> String {
-    finding
-        .lines
-        .iter()
-        .flat_map(|lines| lines.lines())
-        .map(|line| format!("\n    {}", printable(line)))
-        .collect()
+    let lines = finding.lines.iter().flat_map(|lines| lines.lines());
+    lines.map(|line| format!("\n    {}", printable(line))).collect()
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::findings::{Entry, Report};
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection};
+use crate::keys::Suppression;
 
 pub fn document(value: &Value) -> String {
     serde_json::to_string_pretty(value).expect("a value is always JSON") + "\n"
@@ -59,11 +60,8 @@ pub fn keys(analysis: &Analysis) -> String {
             "guarded": (*guard != Guard::NotNeeded).then_some(*guard == Guard::InPlace),
         })
     };
-    let ignored = analysis
-        .suppressions
-        .iter()
-        .map(|ignored| json!({"node": ignored.node.id.0, "rule": ignored.rule, "reason": ignored.reason}));
-    document(
-        &json!({"version": 1, "keys": analysis.protections.iter().map(key).collect::<Value>(), "ignored": ignored.collect::<Value>()}),
-    )
+    let ignored = |it: &Suppression| json!({"node": it.node.id.0, "rule": it.rule, "reason": it.reason});
+    let ignored: Value = analysis.suppressions.iter().map(ignored).collect();
+    let keys: Value = analysis.protections.iter().map(key).collect();
+    document(&json!({"version": 1, "keys": keys, "ignored": ignored}))
 }

@@ -7,10 +7,8 @@ pub fn findings(report: &Report) -> String {
     let mut cases: String = report.entries.iter().map(case).collect();
     // Some readers take a report with no cases for a broken one.
     if cases.is_empty() {
-        cases = format!(
-            "    <testcase classname=\"dbt-rely-fix\" name=\"{}\"/>\n",
-            xml(&report.summary.join(" "))
-        );
+        let name = xml(&report.summary.join(" "));
+        cases = format!("    <testcase classname=\"dbt-rely-fix\" name=\"{name}\"/>\n");
     }
     let failures = report.new_findings().filter(|finding| finding.is_error()).count();
     let (tests, skipped) = (report.entries.len().max(1), report.entries.len() - failures);

@@ -12,6 +12,7 @@ pub fn findings(report: &Report) -> String {
     let rules: Vec<_> =
         Rule::all().iter().copied().filter(is_broken).map(|rule| (rule.name(), rule.summary())).collect();
     let values = context! {
+        command => report.command,
         summary => report.summary.join(" "),
         findings => Serde(table(report.new_findings(), ROOM)),
         rules => Serde(rules),

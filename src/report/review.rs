@@ -21,10 +21,9 @@ pub fn comment(analysis: &Analysis, plan: &Plan, left: &[Finding]) -> String {
     let errors = markdown::table(left.iter(), ROOM / 4);
     let rows = key_rows(analysis, plan);
     let (key_count, keys) = (rows.len(), fit(rows, ROOM / 3));
-    let (generated, own): (Vec<_>, Vec<_>) = plan
-        .changes
-        .iter()
-        .partition(|change| change.new.as_deref().or(change.old).and_then(Stamp::read).is_some());
+    let is_generated =
+        |change: &&Change| change.new.as_deref().or(change.old).and_then(Stamp::read).is_some();
+    let (generated, own): (Vec<_>, Vec<_>) = plan.changes.iter().partition(is_generated);
     let room = ROOM - errors.text.len() - keys.text.len();
     let own_patch = blocks(&own, room);
     let generated_patch = blocks(&generated, room - own_patch.text.len());
@@ -48,13 +47,10 @@ fn key_rows(analysis: &Analysis, plan: &Plan) -> Vec<String> {
     let tested: FxHashSet<_> = plan.tested.iter().collect();
     let hooked: FxHashMap<_, _> = plan.hooked.iter().map(|(node, phases)| (node.id.0, &phases[..])).collect();
     let row = |Protection { key, tests, .. }: &Protection| {
-        let mut healed =
-            tests.iter().filter(|test| test.verdict == Verdict::Blind && test.after_apply != Verdict::Blind);
+        let is_healed = !plan.macros.is_empty()
+            && tests.iter().any(|test| test.verdict == Verdict::Blind && test.after_apply != Verdict::Blind);
         let changes = [
-            healed
-                .next()
-                .filter(|_| !plan.macros.is_empty())
-                .map(|_| "Its existing test sees duplicates again."),
+            is_healed.then_some("Its existing test sees duplicates again."),
             tested.contains(&key.identity()).then_some(match key.is_foreign() {
                 true => "A new test finds rows with no parent.",
                 false => "A new test finds duplicates.",

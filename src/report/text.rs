@@ -36,9 +36,6 @@ fn diagnostic(finding: &Finding, renderer: &Renderer) -> String {
     // The renderer trims a long line, but leaves no room for a label after it.
     let is_crowded = GUTTER + location.columns().end + finding.label.len() > WIDTH;
     let width = if is_crowded { WIDTH - finding.label.len() } else { WIDTH };
-    renderer
-        .clone()
-        .term_width(width)
-        .render(&[group.elements(notes).element(footer(Level::HELP, &finding.help))])
-        + &lines_to_copy(finding)
+    let group = group.elements(notes).element(footer(Level::HELP, &finding.help));
+    renderer.clone().term_width(width).render(&[group]) + &lines_to_copy(finding)
 }

@@ -10,7 +10,7 @@ use crate::warehouse::verify::{Trial, Verdict, Verification};
 
 pub fn report(verification: &Verification, colour: Colour) -> Report {
     let Verification { target, schema, trials, .. } = verification;
-    let report = Report::new(verification.findings.clone());
+    let report = Report::new("verify", verification.findings.clone());
     let intro =
         paragraphs(&[format!("Planted a duplicate and an orphan under RELY in {schema} (target {target}).")]);
     let titles =

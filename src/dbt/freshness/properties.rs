@@ -33,7 +33,7 @@ impl Comparison<'_> {
         node.properties_path().and_then(|(package, path)| self.project.file(package, path))
     }
 
-    /// Compares what `columns`, `constraints` and `versions` say, then all that `more` compares.
+    /// Compares the node's `versions` and `constraints`, and then calls `more` with its YAML file.
     pub fn node(&self, node: &'static Node, more: impl FnOnce(&'static File) -> Compared) -> Compared {
         let (workspace, entry) = (self.workspace, self.workspace.entry(node));
         let file = entry.map(|entry| entry.file).or(self.described_in(node));

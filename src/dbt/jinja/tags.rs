@@ -60,11 +60,8 @@ impl<'a> Tag<'a> {
 
     /// Does the tag call `function`, bare or as an attribute?
     pub fn calls(&self, function: &str) -> bool {
-        self.body.contains(function)
-            && self
-                .tokens()
-                .zip(self.tokens().skip(1))
-                .any(|pair| pair == (Token::Name(function), Token::Symbol('(')))
+        let call = (Token::Name(function), Token::Symbol('('));
+        self.body.contains(function) && self.tokens().zip(self.tokens().skip(1)).any(|pair| pair == call)
     }
 
     /// The values of the tag's string literals.

@@ -272,10 +272,8 @@ impl Editor {
         let hooks =
             hooks.iter().map(|(phase, hooks)| format!("{}: [{}]", self.hook_key(*phase), hooks.join(", ")));
         let inner = |child: &Wanted| self.flow_fields(&child.children(), &child.hooks);
-        hooks
-            .chain(children.iter().map(|(name, child)| format!("{}: {{{}}}", key(name), inner(child))))
-            .collect::<Vec<_>>()
-            .join(", ")
+        let children = children.iter().map(|(name, child)| format!("{}: {{{}}}", key(name), inner(child)));
+        hooks.chain(children).collect::<Vec<_>>().join(", ")
     }
 }
 

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
+use super::findings::{self, MAKE_READABLE, UNREADABLE, on_key};
 use super::live_keys::LiveCatalog;
+use super::remedy;
 use super::scope::Scope;
-use super::{findings, remedy};
 use crate::dbt::command::Dbt;
 use crate::dbt::jinja::literal;
 use crate::generated::test::{DUPLICATES, ORPHANS};
@@ -77,16 +78,10 @@ pub fn finding(key: &LiveKey, data: &Data, scope: &Scope, catalog: &LiveCatalog)
         (Data::Clean | Data::NotChecked, _) => return None,
         (Data::Unreadable(cause), _) => {
             let message = format!("{table} could not be audited: {cause}");
-            return Some(findings::on_key(
-                scope,
-                findings::UNREADABLE,
-                key,
-                message,
-                findings::MAKE_READABLE,
-            ));
+            return Some(on_key(scope, UNREADABLE, key, message, MAKE_READABLE));
         }
         (Data::Skipped, _) => (
-            findings::UNREADABLE,
+            UNREADABLE,
             format!("The optimizer answered the check of the {key} of {table} without a scan."),
             "Its result means nothing, and `dbt-rely-fix verify` shows which checks are affected. To check the rows, go back to NORELY:",
         ),
@@ -96,5 +91,5 @@ pub fn finding(key: &LiveKey, data: &Data, scope: &Scope, catalog: &LiveCatalog)
         (Data::Broken(keys), None) => broken(findings::DUPLICATES, count(*keys, "duplicated key")),
     };
     let lines = remedy::to_norely(key, catalog.keys());
-    Some(Finding { lines, ..findings::on_key(scope, rule, key, message, help) })
+    Some(Finding { lines, ..on_key(scope, rule, key, message, help) })
 }

@@ -89,21 +89,13 @@ pub fn findings(trials: &[Trial], shows_rely: bool, place: &Location) -> Vec<Fin
     if applies_rewrites(trials) == Some(false) {
         let message = "even the built-in test saw the duplicate, so this compute does not apply the RELY \
                        rewrites, and this run proves nothing about other compute";
-        findings.push(finding(
-            false,
-            "rewrites",
-            message.into(),
-            "run it where the project is built and queried",
-        ));
+        let help = "run it where the project is built and queried";
+        findings.push(finding(false, "rewrites", message.into(), help));
     }
     if !shows_rely {
         let message = "DESCRIBE did not show the planted RELY in a known form";
-        findings.push(finding(
-            false,
-            "describe",
-            message.into(),
-            "`dbt-rely-fix audit` would miss keys here",
-        ));
+        let help = "`dbt-rely-fix audit` would miss keys here";
+        findings.push(finding(false, "describe", message.into(), help));
     }
     findings
 }
