@@ -1,7 +1,6 @@
 //! Small text operations that every stage needs.
 
 mod read;
-mod store;
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -10,7 +9,6 @@ use regex::Regex;
 use sha2::{Digest, Sha256};
 
 pub use read::read;
-pub use store::keep;
 
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)

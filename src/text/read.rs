@@ -6,17 +6,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::store;
-
 /// Reads a UTF-8 file, and keeps its text until the process ends.
 pub fn read(path: &Path, size_limit: u64) -> Result<&'static str> {
     let shown = path.display();
     let unreadable = || format!("cannot read {shown}");
-    let mut file = File::open(path).with_context(unreadable)?;
+    let file = File::open(path).with_context(unreadable)?;
     let size = file.metadata().with_context(unreadable)?.len();
     ensure!(size <= size_limit, "{shown} is over the size limit of {} MiB", size_limit >> 20);
-    let bytes = store::room(size as usize);
-    file.read_exact(bytes).with_context(unreadable)?;
-    str::from_utf8(bytes)
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(size).read_to_end(&mut bytes).with_context(unreadable)?;
+    str::from_utf8(bytes.leak())
         .map_err(|_| anyhow!("{shown} is not UTF-8 text\nSave it as UTF-8, which dbt needs too."))
 }

@@ -1,13 +1,12 @@
 //! dbt's `manifest.json` as borrowed types. Knows nothing of RELY.
 
-mod cursor;
 mod json;
 mod node;
 mod read;
 
 use std::fs::File;
 use std::hash::Hash;
-use std::io::{Cursor, Read, Seek};
+use std::io::Read;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -67,26 +66,29 @@ impl Manifest {
         let state = || file.metadata().map(|now| (now.len(), now.modified().ok())).with_context(unreadable);
         let before = state()?;
         ensure!(before.0 <= SIZE_LIMIT, "{shown} is over the size limit of {} MiB", SIZE_LIMIT >> 20);
-        let manifest = if path.is_file() {
-            let manifest = Self::parse(&file);
-            ensure!(
-                state()? == before,
-                "{shown} is being rewritten\nRun the command again when dbt has finished."
-            );
-            manifest
-        } else {
-            // A pipe cannot be read out of order.
-            let mut bytes = Vec::new();
-            (&file).take(SIZE_LIMIT).read_to_end(&mut bytes).with_context(unreadable)?;
-            Self::parse(Cursor::new(bytes))
-        };
-        manifest.map_err(|cause| {
+        // The file is never mapped: dbt rewrites it in place, which would kill the process.
+        let mut bytes = Vec::with_capacity(before.0 as usize);
+        (&file).take(SIZE_LIMIT).read_to_end(&mut bytes).with_context(unreadable)?;
+        ensure!(
+            !path.is_file() || state()? == before,
+            "{shown} is being rewritten\nRun the command again when dbt has finished."
+        );
+        Self::from_bytes(bytes).map_err(|cause| {
             anyhow!("{shown} is not a usable dbt manifest: {cause}\nRun `dbt parse` to write a new one, or pass --parse.")
         })
     }
 
-    pub fn parse(input: impl Read + Seek + Send) -> Result<&'static Self> {
-        let manifest = read::manifest(input)?;
+    pub fn parse(mut input: impl Read) -> Result<&'static Self> {
+        let mut bytes = Vec::new();
+        input.read_to_end(&mut bytes)?;
+        Self::from_bytes(bytes)
+    }
+
+    /// The bytes are kept until the process ends, since all nodes borrow from them.
+    fn from_bytes(bytes: Vec<u8>) -> Result<&'static Self> {
+        let text = str::from_utf8(bytes.leak()).ok().context("it is not UTF-8 text")?;
+        let read::Sections { metadata, nodes, disabled, macros } = read::sections(text)?;
+        let manifest = Self { metadata: Metadata::new(metadata), nodes, disabled, macros, ..Self::default() };
         let schema = manifest.metadata.dbt_schema_version.split_once("/manifest/v");
         let schema = schema.and_then(|(_, file)| file.trim_end_matches(".json").parse::<u32>().ok());
         ensure!(

@@ -72,40 +72,40 @@ impl Phase {
 }
 
 impl Node {
-    pub(super) fn new(id: Text, json: Json) -> Self {
-        Self { id, json, ..Self::default() }
+    pub(super) fn new(id: Text) -> Self {
+        Self { id, ..Self::default() }
     }
 
-    /// Takes one field of the node's JSON. Its value is asked for only if it is used.
-    pub(super) fn set(&mut self, key: &str, value: impl FnOnce() -> Json) {
+    /// Takes one field of the node's JSON.
+    pub(super) fn set(&mut self, key: &str, value: Json) {
         match key {
-            "name" => self.name = value().short_text(),
-            "resource_type" => self.resource_type = value().short_text(),
-            "package_name" => self.package_name = value().short_text(),
-            "original_file_path" => self.path = path(value().short_text().0),
+            "name" => self.name = value.short_text(),
+            "resource_type" => self.resource_type = value.short_text(),
+            "package_name" => self.package_name = value.short_text(),
+            "original_file_path" => self.path = path(value.short_text().0),
             "patch_path" => {
-                let written = value().short_text().0;
+                let written = value.short_text().0;
                 let (package, file) = written.split_once("://").unwrap_or(("", written));
                 (self.patch_package, self.patch_path) = (Text(package), path(file));
             }
-            "database" => self.database = value().short_text(),
-            "schema" => self.schema = value().short_text(),
-            "alias" => self.alias = value().short_text(),
-            "identifier" => self.identifier = value().short_text(),
-            "source_name" => self.source_name = value().short_text(),
-            "version" => self.version = value().short_text(),
-            "language" => self.language = value().short_text(),
-            "attached_node" => self.attached_node = value().short_text(),
-            "fqn" => self.fqn = value(),
-            "raw_code" => self.raw_code = value(),
-            "columns" => self.columns = value(),
-            "constraints" => self.constraints = value(),
-            "meta" => self.meta = value(),
-            "config" => self.config = value(),
-            "unrendered_config" => self.unrendered_config = value(),
-            "test_metadata" => self.test_metadata = value(),
+            "database" => self.database = value.short_text(),
+            "schema" => self.schema = value.short_text(),
+            "alias" => self.alias = value.short_text(),
+            "identifier" => self.identifier = value.short_text(),
+            "source_name" => self.source_name = value.short_text(),
+            "version" => self.version = value.short_text(),
+            "language" => self.language = value.short_text(),
+            "attached_node" => self.attached_node = value.short_text(),
+            "fqn" => self.fqn = value,
+            "raw_code" => self.raw_code = value,
+            "columns" => self.columns = value,
+            "constraints" => self.constraints = value,
+            "meta" => self.meta = value,
+            "config" => self.config = value,
+            "unrendered_config" => self.unrendered_config = value,
+            "test_metadata" => self.test_metadata = value,
             "depends_on" => {
-                self.parents = value().get("nodes").items().into_iter().map(Json::short_text).collect()
+                self.parents = value.get("nodes").items().into_iter().map(Json::short_text).collect()
             }
             _ => {}
         }
@@ -236,13 +236,13 @@ impl Macro {
     }
 
     /// Like [`Node::set`].
-    pub(super) fn set(&mut self, key: &str, value: impl FnOnce() -> Json) {
+    pub(super) fn set(&mut self, key: &str, value: Json) {
         match key {
-            "name" => self.name = value().short_text(),
-            "package_name" => self.package_name = value().short_text(),
-            "original_file_path" => self.path = path(value().short_text().0),
-            "macro_sql" => self.macro_sql = value(),
-            "depends_on" => self.depends_on = value(),
+            "name" => self.name = value.short_text(),
+            "package_name" => self.package_name = value.short_text(),
+            "original_file_path" => self.path = path(value.short_text().0),
+            "macro_sql" => self.macro_sql = value,
+            "depends_on" => self.depends_on = value,
             _ => {}
         }
     }

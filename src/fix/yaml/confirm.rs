@@ -13,7 +13,7 @@ type Placed = (String, Vec<String>);
 /// Aliases are expanded, so an edit that spreads shows as a hook too many.
 pub fn only_hooks_changed(old: &str, new: &str, removed: &[String], added: &[&Addition]) -> Result<()> {
     let read = |text: &str| {
-        let (mut value, mut hooks) = (serde_norway::from_str(without_bom(text))?, Vec::new());
+        let (mut value, mut hooks) = (yaml_serde::from_str(without_bom(text))?, Vec::new());
         take_hooks(&mut value, &mut Vec::new(), &mut hooks);
         hooks.sort();
         anyhow::Ok((value, hooks))
