@@ -1,4 +1,4 @@
-//! The walk through a manifest's nodes, against serde_json on the whole text.
+//! The reading of a manifest's nodes, against serde_json on the whole text.
 
 #![no_main]
 
@@ -19,8 +19,8 @@ libfuzzer_sys::fuzz_target!(|fields: &str| {
     for node in manifest.all_nodes() {
         _ = (node.config("meta").items(), node.column_list(), node.raw_code.text(), node.is_enabled());
     }
-    // We take Python's numbers and a form feed too.
-    if !["NaN", "Infinity", "\x0c"].iter().any(|word| fields.contains(word)) {
+    // We take Python's numbers too.
+    if !["NaN", "Infinity"].iter().any(|word| fields.contains(word)) {
         serde_json::from_str::<serde::de::IgnoredAny>(&text).unwrap();
     }
 });

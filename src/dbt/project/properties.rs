@@ -1,11 +1,12 @@
 //! Finds the YAML entries that describe nodes, and parses only the text that can matter.
 
+mod filter;
+mod split;
+
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compare::same_text;
@@ -37,15 +38,12 @@ struct Piece {
 impl Properties {
     /// Parses all that could declare a key, a hook or a setting of ours, or override a source.
     pub fn read(project: &'static Project) -> Result<Self> {
-        static TELLING: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i-u:rely)|[-_]hook|overrides['\x22 ]*:").expect("the pattern is valid")
-        });
         let mut properties = Self::default();
         for package in project.all_packages() {
             let files = package.files.values().filter(|file| file.role == Role::Yaml);
             properties.unparsed.extend(files.flat_map(|file| pieces(&package.name, file)));
         }
-        properties.parse_where(|text| TELLING.is_match(text) || has_computed_constraint(text))?;
+        properties.parse_where(filter::may_matter)?;
         Ok(properties)
     }
 
@@ -56,23 +54,7 @@ impl Properties {
         if names.is_empty() {
             return Ok(());
         }
-        let finder = memchr::memmem::Finder::new("name");
-        self.parse_where(|text| {
-            text.contains(word)
-                && finder.find_iter(text.as_bytes()).any(|at| {
-                    let Some(rest) = text[at + 4..].trim_start_matches(['"', '\'', ' ']).strip_prefix(':')
-                    else {
-                        return false;
-                    };
-                    let value = rest.trim_start().trim_start_matches(['"', '\'']);
-                    let name = value
-                        [..value.find(['"', '\'', ',', '}', '#', '\r', '\n']).unwrap_or(value.len())]
-                        .trim_end();
-                    names.contains(name)
-                        || name.starts_with(['{', '&', '*', '>', '|', '!'])
-                        || name.is_empty()
-                })
-        })
+        self.parse_where(|text| text.contains(word) && filter::may_name(text, &names))
     }
 
     /// The entry that dbt applies to the node, if it is among those parsed.
@@ -125,12 +107,6 @@ impl Properties {
     }
 }
 
-/// Could Jinja other than `doc()` supply a constraint's text?
-fn has_computed_constraint(text: &str) -> bool {
-    let is_computed = |(at, _): (usize, &str)| !text[at + 2..].trim_start().starts_with("doc(");
-    (text.contains("{%") || text.match_indices("{{").any(is_computed)) && text.contains("constraint")
-}
-
 impl Piece {
     fn entries(&self) -> Result<Vec<Entry>> {
         let sections = match self.section {
@@ -170,47 +146,8 @@ impl Piece {
 
 fn pieces(package: &'static str, file: &'static File) -> Vec<Piece> {
     let piece = |section, range| Piece { package, file, section, range };
-    match Some(file.text).filter(|text| text.len() >= SPLIT_FROM).and_then(items) {
+    match Some(file.text).filter(|text| text.len() >= SPLIT_FROM).and_then(split::items) {
         Some(items) => items.into_iter().map(|(section, range)| piece(Some(section), range)).collect(),
         None => vec![piece(None, 0..file.text.len())],
     }
-}
-
-/// The items of the top-level lists, found by indentation. None unless the file has that plain
-/// layout and no anchors.
-fn items(text: &str) -> Option<Vec<(&str, Range<usize>)>> {
-    let is_anchor = |at: usize| {
-        text[..at].ends_with([' ', '[', '{', ',', '\n']) && !text[at + 1..].starts_with([' ', '&'])
-    };
-    if memchr::memchr_iter(b'&', text.as_bytes()).any(is_anchor) || crate::text::newline(text) == "\r" {
-        return None;
-    }
-    let (mut items, mut sections) = (Vec::<(&str, Range<usize>)>::new(), Vec::new());
-    let (mut item_indent, mut end) = (None, text.len() - crate::text::without_bom(text).len());
-    for line in crate::text::without_bom(text).split_inclusive('\n') {
-        let start = end;
-        end += line.len();
-        let content = line.trim_ascii_start();
-        let indent = line.len() - content.len();
-        let is_item = content.starts_with('-') && content[1..].starts_with([' ', '\r', '\n']);
-        if content.is_empty() || content.starts_with('#') || item_indent.is_some_and(|item| indent > item) {
-            if let Some(last) = items.last_mut().filter(|_| item_indent.is_some()) {
-                last.1.end = end;
-            }
-        } else if is_item && *item_indent.get_or_insert(indent) == indent {
-            items.push((*sections.last()?, start..end));
-        } else if indent == 0 && !(start == 0 && content.trim_end() == "---") {
-            let (section, value) = content.split_once(':')?;
-            let is_plain = section.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
-            let is_block = section == "version" || value.split('#').next()?.trim().is_empty();
-            if !is_plain || !is_block || sections.contains(&section) {
-                return None;
-            }
-            sections.push(section);
-            item_indent = None;
-        } else if indent > 0 {
-            return None;
-        }
-    }
-    Some(items)
 }

@@ -1,12 +1,17 @@
 //! A YAML tree that remembers where each value stands, and reads as dbt's parser does.
 
+mod events;
+
 use std::borrow::Cow;
 use std::ops::Range;
 
 use anyhow::{Result, bail};
-use granit_parser::{Event, Parser, ScalarStyle, StructureStyle};
+use granit_parser::StructureStyle;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
+
+pub use events::Quoting;
+use events::{Event, Spanned};
 
 /// How many values aliases may add to a file.
 const ALIAS_LIMIT: usize = 2_000_000;
@@ -25,14 +30,6 @@ pub enum Kind {
     Map(Vec<(Yaml, Yaml)>, StructureStyle),
     /// An anchored value or an alias of it.
     Shared(&'static Yaml),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Quoting {
-    Plain,
-    Quoted,
-    /// After `|` or `>`.
-    Block,
 }
 
 pub static NULL: Yaml = Yaml { kind: Kind::Scalar(Cow::Borrowed(""), Quoting::Plain), span: 0..0 };
@@ -58,59 +55,49 @@ impl Yaml {
     /// Parses `text[range]`. Spans count from the start of `text`.
     pub fn parse(text: &'static str, range: Range<usize>) -> Result<Self> {
         let part = crate::text::without_bom(&text[range.clone()]);
-        let offset = range.end - part.len();
-        let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
+        let range = range.end - part.len()..range.end;
+        // granit is the faster parser, but libyaml decides what is valid, as it does in dbt. It takes more,
+        // such as a comment with no space before it, or a tab that indents a line within brackets.
+        Self::build(events::from_granit(part), range.clone())
+            .or_else(|_| Self::build(events::from_libyaml(part), range))
+    }
+
+    /// `range` is where the events' text stands in its file.
+    fn build(events: impl Iterator<Item = Result<Spanned>>, range: Range<usize>) -> Result<Self> {
         let mut anchors = FxHashMap::<usize, (&'static Yaml, Extent)>::default();
         let (mut open, mut children, mut root, mut aliased) = (Vec::<Open>::new(), Vec::new(), None, 0);
-        for event in Parser::new_from_str_with_options(part, options) {
+        for event in events {
             let (event, span) = event?;
-            let span = span.byte_range().map_or(0..0, |span| span.start + offset..span.end + offset);
+            let span = span.start + range.start..span.end + range.start;
             let (mut value, anchor, extent) = match event {
-                Event::SequenceStart { style, anchor_id, .. }
-                | Event::MappingStart { style, anchor_id, .. } => {
-                    let extent = Extent::default();
-                    open.push(Open {
-                        start: span.start,
-                        anchor: anchor_id,
-                        style,
-                        first_child: children.len(),
-                        extent,
-                    });
+                Event::Start { .. } if open.len() > DEPTH_LIMIT => bail!(too_deep()),
+                Event::Start { style, anchor } => {
+                    let (first_child, extent) = (children.len(), Extent::default());
+                    open.push(Open { start: span.start, anchor, style, first_child, extent });
                     continue;
                 }
-                Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                Event::End { is_map } => {
                     let Some(done) = open.pop() else { continue };
                     let (anchor, extent) = (done.anchor, done.extent);
-                    (
-                        done.close(&mut children, matches!(event, Event::MappingEnd { .. }), span.end),
-                        anchor,
-                        extent,
-                    )
+                    (done.close(&mut children, is_map, span), anchor, extent)
                 }
-                Event::Scalar { value, style, anchor_id, .. } => {
+                Event::Scalar { value, quoting, anchor } => {
                     let extent = Extent { values: 1 + value.len() / 64, depth: 0 };
-                    let (quoting, span) = match style {
-                        ScalarStyle::Plain { implicit: true, .. } => (Quoting::Plain, span.start..span.start),
-                        ScalarStyle::Plain { .. } => (Quoting::Plain, span),
-                        ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. } => (Quoting::Block, span),
-                        _ => (Quoting::Quoted, span),
-                    };
-                    (Yaml { kind: Kind::Scalar(value, quoting), span }, anchor_id, extent)
+                    (Yaml { kind: Kind::Scalar(value, quoting), span }, anchor, extent)
                 }
-                Event::Alias { anchor_id, .. } => {
-                    let Some(&(target, extent)) = anchors.get(&anchor_id) else {
+                Event::Alias { anchor } => {
+                    let Some(&(target, extent)) = anchors.get(&anchor) else {
                         bail!("an alias refers to itself")
                     };
                     aliased += extent.values;
                     (Yaml { kind: Kind::Shared(target), span }, 0, extent)
                 }
-                _ => continue,
             };
             if aliased > ALIAS_LIMIT {
                 bail!("its aliases expand to more than {ALIAS_LIMIT} values");
             }
             if extent.depth > DEPTH_LIMIT {
-                bail!("it is nested more than {DEPTH_LIMIT} levels deep");
+                bail!(too_deep());
             }
             if anchor != 0 {
                 let target: &'static Yaml = Box::leak(Box::new(value));
@@ -208,6 +195,10 @@ impl Yaml {
     }
 }
 
+fn too_deep() -> String {
+    format!("it is nested more than {DEPTH_LIMIT} levels deep")
+}
+
 /// dbt reads YAML 1.1, which has these words for true and false.
 fn boolean(text: &str) -> Option<bool> {
     match text {
@@ -218,12 +209,12 @@ fn boolean(text: &str) -> Option<bool> {
 }
 
 impl Open {
-    fn close(self, children: &mut Vec<Yaml>, is_map: bool, bracket_end: usize) -> Yaml {
+    fn close(self, children: &mut Vec<Yaml>, is_map: bool, bracket: Range<usize>) -> Yaml {
         let mut children = children.drain(self.first_child..);
-        // A block has no closing bracket: it ends with its last value that takes up text.
+        // A block has no closing bracket, nor has the map in `[a: b]`: each ends with its last value that takes up text.
         let last = children.as_slice().iter().rev().find(|child| !child.span.is_empty());
-        let end = if self.style == StructureStyle::Flow {
-            bracket_end
+        let end = if self.style == StructureStyle::Flow && !bracket.is_empty() {
+            bracket.end
         } else {
             last.map_or(self.start, |c| c.span.end)
         };
