@@ -13,7 +13,8 @@ pub fn read(path: &Path, size_limit: u64) -> Result<&'static str> {
     let file = File::open(path).with_context(unreadable)?;
     let size = file.metadata().with_context(unreadable)?.len();
     ensure!(size <= size_limit, "{shown} is over the size limit of {} MiB", size_limit >> 20);
-    let mut bytes = Vec::with_capacity(size as usize);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize).with_context(unreadable)?;
     file.take(size).read_to_end(&mut bytes).with_context(unreadable)?;
     str::from_utf8(bytes.leak())
         .map_err(|_| anyhow!("{shown} is not UTF-8 text\nSave it as UTF-8, which dbt needs too."))

@@ -67,7 +67,8 @@ impl Manifest {
         let before = state()?;
         ensure!(before.0 <= SIZE_LIMIT, "{shown} is over the size limit of {} MiB", SIZE_LIMIT >> 20);
         // The file is never mapped: dbt rewrites it in place, which would kill the process.
-        let mut bytes = Vec::with_capacity(before.0 as usize);
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(before.0 as usize).with_context(unreadable)?;
         (&file).take(SIZE_LIMIT).read_to_end(&mut bytes).with_context(unreadable)?;
         ensure!(
             !path.is_file() || state()? == before,
