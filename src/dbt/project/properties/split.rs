@@ -1,7 +1,7 @@
 //! Cuts a large properties file into its entries, so that only those that matter are parsed.
 //!
 //! Written by hand because no YAML library can skip an entry unparsed. Parsing one file of 2,000 models whole
-//! takes longer than all the rest of `check`.
+//! takes about as long as all the rest of `check`, which would then miss its speed goal.
 
 use std::ops::Range;
 
