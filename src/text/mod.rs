@@ -1,7 +1,6 @@
 //! Small text operations that every stage needs.
 
 mod read;
-mod store;
 
 use std::borrow::Cow;
 
@@ -9,7 +8,6 @@ use regex::regex;
 use sha2::{Digest, Sha256};
 
 pub use read::read;
-pub use store::keep;
 
 pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
