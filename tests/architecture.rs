@@ -89,8 +89,6 @@ impl Source {
         let pairs =
             graph.iter().flat_map(|(from, imports)| imports.iter().map(move |to| (*from, to.as_str())));
         let mut edges: Vec<_> = pairs.collect();
-        // The manifest's reader builds the type that its parent module defines.
-        edges.retain(|edge| *edge != ("dbt::manifest::read", "dbt::manifest"));
         loop {
             let (importers, imported): (BTreeSet<_>, BTreeSet<_>) = edges.iter().copied().unzip();
             let before = edges.len();
