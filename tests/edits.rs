@@ -194,7 +194,7 @@ proptest! {
         project.write("seeds/it.csv", "id\n");
         project.write("seeds/it.yml", &properties);
         project.replace("dbt_project.yml", "    raw_orders:", &format!("    it:\n      +meta: {meta}\n    raw_orders:"));
-        let parsed: serde_json::Value = serde_norway::from_str(properties.trim_start_matches('\u{feff}')).unwrap();
+        let parsed: serde_json::Value = yaml_serde::from_str(properties.trim_start_matches('\u{feff}')).unwrap();
         let entry = parsed["seeds"].as_array().unwrap().iter().find(|seed| seed["name"] == "it").unwrap();
         project.edit_manifest(|manifest| {
             manifest["nodes"]["model.shop.orders"]["raw_code"] = json!(code);

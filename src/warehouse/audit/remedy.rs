@@ -68,7 +68,7 @@ mod tests {
     #[test]
     fn a_name_that_looks_like_jinja_renders_to_itself() {
         let key = describe("orders", &[("pk", "PRIMARY KEY (id, `{{ 1 + 1 }}`) RELY")]).unwrap();
-        let yaml: Value = serde_norway::from_str(&meta(&key[0]).join("\n")).unwrap();
+        let yaml: Value = yaml_serde::from_str(&meta(&key[0]).join("\n")).unwrap();
         let columns = yaml["config"]["meta"][META_KEY]["keys"][0]["columns"].as_array().unwrap();
         let render =
             |name: &Value| minijinja::Environment::new().render_str(name.as_str().unwrap(), ()).unwrap();
