@@ -1,143 +1,120 @@
-"""Times the SQL of the shipped macros on local Spark, over Parquet. Spark is not Databricks: read the ratios.
+"""What the shipped macros cost on local Spark, over Parquet. Spark is not Databricks: read the ratios.
 
-usage: tests/lab/.venv/bin/python bench/warehouse.py [ROWS]
+usage: PYTHONPATH=tests/lab tests/lab/.venv/bin/python bench/warehouse.py [--rows N] [--rounds N] [SHAPE...]
 """
 
+import argparse
 import os
-import re
 import statistics
-import sys
 import tempfile
-import time
 from collections.abc import Callable
-from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any
 
-import jinja2
 from pyspark.sql import SparkSession
 
-MACROS = Path(__file__).resolve().parent.parent / "macros"
-ROUNDS = 5
+from relylab import JVM_PACKAGE, macros
+from relylab.engine import build_jar
+from shapes import SHAPES, Shape, tables
 
-# 20 columns: the key, the customer and 15 more from orders, and three from customers.
-FACTS = {
-    **{f"quantity_{i}": f"int(pmod(hash(id, {i}), 1000))" for i in range(4)},
-    **{f"amount_{i}": f"cast(pmod(hash(id, 1{i}), 1000000) / 100 as decimal(12, 2))" for i in range(4)},
-    **{f"day_{i}": f"date_add(date'2020-01-01', pmod(hash(id, 2{i}), 2000))" for i in range(3)},
-    **{f"label_{i}": f"concat('label ', pmod(hash(id, 3{i}), 5000))" for i in range(4)},
-}
-MODEL = "select o.*, c.name, c.country, c.segment from orders o left join customers c on o.customer_id = c.id"
 BUILT_IN = (
-    "select order_id as unique_field, count(*) as n_records from orders"
+    "select order_id as unique_field, count(*) as n_records from raw_orders"
     " where order_id is not null group by order_id having count(*) > 1"
 )
 
 
-class Return(Exception):
-    """dbt's return(), which leaves a macro with a value."""
-
-
-def leave(value: object) -> NoReturn:
-    raise Return(value)
-
-
-def load_macros(spark: SparkSession) -> dict[str, Any]:
-    """The shipped macros as functions, in as much of dbt's context as a table model needs."""
-
-    def function(macro: Callable[..., str]) -> Callable[..., object]:
-        def call(*arguments: object, **named: object) -> object:
-            try:
-                return macro(*arguments, **named)
-            except Return as left:
-                return left.args[0]
-
-        return call
-
-    config = {"materialized": "table", "contract": {"enforced": False}}
-    context: dict[str, Any] = {
-        "adapter": {"quote": "`{}`".format},
-        "compiled_code": MODEL,
-        "config": config,
-        "dbt": {"is_incremental": lambda: False},
-        "exceptions": {"raise_compiler_error": sys.exit},
-        "execute": True,
-        "model": {"name": "bench", "language": "sql", "config": config, "columns": {}, "depends_on": {"nodes": []}},
-        "modules": {"re": re},
-        "return": leave,
-        "run_query": lambda sql: SimpleNamespace(rows=spark.sql(sql).collect()),
-        "target": {"type": "databricks"},
-    }
-    source = "".join(file.read_text() for file in MACROS.glob("*.sql"))
-    environment = jinja2.Environment(extensions=["jinja2.ext.do"])
-    for block in re.findall(r"\{% macro .*?endmacro %\}", source, re.DOTALL):
-        # Alone in its template, a macro finds the others in the shared context, as it does in dbt.
-        module = environment.from_string(block).make_module(context, shared=True)
-        context |= {name: function(value) for name, value in vars(module).items() if callable(value)}
-    return context
-
-
-def create_tables(spark: SparkSession, folder: Path, rows: int) -> None:
-    customers = rows // 100
-    facts = ", ".join(f"{sql} as {name}" for name, sql in FACTS.items())
-    tables = {
-        # Multiplying by a prime scatters the keys, so that no sort finds its input in order.
-        "orders": f"select id * 15485863 % {rows} as order_id, pmod(hash(id), {customers}) as customer_id, {facts}"
-        f" from range({rows})",
-        "customers": "select id, concat('customer ', id) as name, concat('country ', id % 50) as country,"
-        f" id % 7 as segment from range({customers})",
-    }
-    for name, sql in tables.items():
-        spark.sql(sql).write.parquet(str(folder / name))
-        spark.read.parquet(str(folder / name)).createOrReplaceTempView(name)
-
-
-def compare(goal: str, runs: dict[str, Callable[[], object]]) -> None:
-    """Print the median of two runs that take turns, so that other load on the machine hits both."""
-    seconds: dict[str, list[float]] = {name: [] for name in runs}
-    for run in runs.values():
-        run()  # The first run pays for the JVM's compiler.
-    for _ in range(ROUNDS):
-        for name, run in runs.items():
-            start = time.perf_counter()
-            run()
-            seconds[name].append(time.perf_counter() - start)
-    for name, times in seconds.items():
-        print(f"{name:16} {statistics.median(times):5.1f} s  (from {min(times):.1f} to {max(times):.1f})")
-    theirs, ours = map(statistics.median, seconds.values())
-    print(f"{'ratio':16} {ours / theirs:5.2f}    (goal: {goal})\n", flush=True)
-
-
-def main(rows: int) -> None:
+def start(folder: str) -> SparkSession:
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     settings: dict[str, Any] = {
         "spark.master": "local[2]",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.memory": "4g",
+        "spark.driver.extraClassPath": str(build_jar()),
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:-UseDynamicNumberOfCompilerThreads",
         "spark.log.level": "ERROR",
+        "spark.sql.extensions": f"{JVM_PACKAGE}.LabExtensions",
+        "spark.sql.shuffle.partitions": "4",
+        "spark.sql.warehouse.dir": folder,
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
+        "relylab.rewrites": "1",
     }
-    spark = SparkSession.builder.config(map=settings).getOrCreate()
-    macros = load_macros(spark)
-    override = macros["databricks__test_unique"]("orders", "order_id")
+    return SparkSession.builder.config(map=settings).getOrCreate()
 
-    def test(sql: str) -> Callable[[], object]:
-        return lambda: spark.sql(f"select count(*) from ({sql})").collect()
 
-    with tempfile.TemporaryDirectory() as folder:
-        create_tables(spark, Path(folder), rows)
-        print(f"Spark {spark.version}, 2 cores, {rows:,} rows, median of {ROUNDS}\n")
-        compare("at most 1.15", {"built-in unique": test(BUILT_IN), "override": test(override)})
-        compare(
-            "at most 0.60",
-            {
-                "build the table": lambda: spark.sql(MODEL).write.parquet(f"{folder}/built", mode="overwrite"),
-                "guard": lambda: macros["rely_fix_guard"]([["order_id"]]),
-            },
-        )
+def cpu_seconds(spark: SparkSession) -> float:
+    """Of all of Spark, planning included, but for the JVM's compiler, which a warm cluster no longer runs."""
+    task = f"/proc/{spark._jvm.ProcessHandle.current().pid()}"  # type: ignore[union-attr]
+
+    def ticks(folder: str) -> int:
+        with open(f"{folder}/stat") as stat:
+            return sum(map(int, stat.read().rsplit(")", 1)[1].split()[11:13]))
+
+    def is_compiler(thread: str) -> bool:
+        try:
+            with open(f"{task}/task/{thread}/comm") as name:
+                return "Compiler" in name.read()
+        except OSError:  # The thread has ended.
+            return False
+
+    compiling = sum(ticks(f"{task}/task/{thread}") for thread in os.listdir(f"{task}/task") if is_compiler(thread))
+    return (ticks(task) - compiling) / os.sysconf("SC_CLK_TCK")
+
+
+def build(spark: SparkSession, shape: Shape, folder: str) -> None:
+    """Parquet has no MERGE. Like Delta with deletion vectors, this finds the matched rows and writes only the batch."""
+    if shape.config.get("incremental_strategy") == "merge":
+        matched = "select h._metadata.file_path as file, h._metadata.row_index as row from history h"
+        matched += f" join ({shape.query}) b on h.order_id <=> b.order_id"
+        spark.sql(f"select file, collect_list(row) from ({matched}) group by file").collect()
+    spark.sql(shape.query).write.parquet(f"{folder}/built", mode="overwrite")
+
+
+def medians(spark: SparkSession, rounds: int, *runs: Callable[[], object]) -> list[float]:
+    """The runs take turns, so that other load on the machine hits all. The first round only warms up."""
+
+    def cost(run: Callable[[], object]) -> float:
+        before = cpu_seconds(spark)
+        run()
+        return cpu_seconds(spark) - before
+
+    costs = [[cost(run) for run in runs] for _ in range(rounds + 1)]
+    return [statistics.median(column) for column in zip(*costs[1:], strict=True)]
+
+
+def main(folder: str, rows: int, rounds: int, chosen: list[str]) -> None:
+    spark = start(folder)
+
+    def run(sql: str) -> list[Any]:
+        return spark.sql(sql).collect()
+
+    for name, table in tables(rows).items():
+        run(f"create table {name} using parquet tblproperties ('relylab.key' = '{table.key}') as {table.query}")
+
+    print(f"Spark {spark.version}, {rows:,} rows, CPU seconds, median of {rounds}\n")
+    print("| Model | RELY parent | Build | Guard | Extra |\n| --- | --- | ---: | ---: | ---: |")
+    shares = []
+    for name in chosen:
+        shape = SHAPES[name]
+        guard = partial(macros.load(run, shape.query, "history", **shape.config)["rely_fix_guard"], [shape.key])
+        built, guarded = medians(spark, rounds, partial(build, spark, shape, folder), guard)
+        shares.append(guarded / built)
+        parent = "yes" if shape.has_rely_parent else "no"
+        print(f"| {name} | {parent} | {built:.2f} s | {guarded:.2f} s | {shares[-1]:.0%} |", flush=True)
+    print(f"\nMean {statistics.mean(shares):.0%}, worst {max(shares):.0%}")
+
+    override = partial(macros.load(run)["databricks__test_unique"], "raw_orders", "order_id")
+    tests = [lambda: run(f"select count(*) from ({BUILT_IN})"), lambda: run(f"select count(*) from ({override()})")]
+    theirs, ours = medians(spark, rounds, *tests)
+    print(f"unique: {theirs:.2f} s built in, {ours:.2f} s overridden, ratio {ours / theirs:.2f}")
     spark.stop()
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10_000_000)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=3_000_000)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("shapes", nargs="*", default=list(SHAPES))
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(scratch, given.rows, given.rounds, given.shapes)

@@ -9,7 +9,7 @@ select
     cast(unique_field as string) as unique_field,
     n_records,
     1 as failures
-from ({{ rely_fix_duplicate_values(model, column) }}) rely_fix_duplicates
+from ({{ databricks__test_unique(model, column) }}) rely_fix_duplicates
 {{ 'order by column_name, n_records desc' if loop.last else 'union all' }}
 {%- else %}
 select '' as column_name, '' as unique_field, 0 as n_records, 0 as failures where false

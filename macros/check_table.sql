@@ -1,10 +1,9 @@
-{#- Post-hook for writes that cannot be checked beforehand: fails the model if its table breaks a key. -#}
+{#- The last post-hook, for writes that cannot be checked beforehand. It fails the model if its table breaks a key. -#}
 {% macro rely_fix_check_table(keys, node=none) %}
-  {%- if rely_fix_hook_applies(node) -%}
-    {%- do rely_fix_assert_unique(
-      rely_fix_new_rows(this, rely_fix_quote(rely_fix_key_columns(keys))),
-      keys,
-      'The write has already happened: queries on ' ~ this ~ ' can be wrong until the duplicates are removed.'
-    ) -%}
-  {%- endif -%}
+  {%- set outcome = 'The write has already happened: queries on ' ~ this ~ ' can be wrong until the duplicates are removed.' -%}
+  {%- do rely_fix_require_unique(keys, node, rely_fix_stored_keys, outcome) -%}
+{% endmacro %}
+
+{% macro rely_fix_stored_keys(key, is_recount) %}
+  {{- rely_fix_select_keys(rely_fix_quote(key), this) -}}
 {% endmacro %}

@@ -1,13 +1,11 @@
-{#-
-  Replaces the dbt_constraints test on Databricks, where a RELY key makes its GROUP BY pass on duplicates.
-  As there, NULLs count as equal, and the result has the tested columns and n_records.
--#}
+{#- Replaces the dbt_constraints test, whose GROUP BY passes on duplicates under RELY. NULLs count as equal. -#}
 {% macro databricks__test_unique_key(model, column_names, quote_columns=false) %}
-{%- if not execute -%}
-{#- A partial parse does not know the macros that this one calls. -#}
-{%- elif rely_fix_holds_map(column_names) -%}
-{{ dbt_constraints.default__test_unique_key(model, column_names, quote_columns) }}
-{%- else -%}
-{{ rely_fix_failing_groups(model, rely_fix_quote(column_names) if quote_columns else column_names) }}
+{%- if execute -%} {#- A partial parse does not know the macros that this one calls. -#}
+  {%- set columns = rely_fix_quote(column_names) if quote_columns else column_names -%}
+  {%- if rely_fix_can_sort(model, columns | join(', ')) -%}
+{{ rely_fix_repeated_groups(model, columns | join(', ')) }}
+  {%- else -%}
+{{ dbt_constraints.default__test_unique_key(rely_fix_hide_keys(model), column_names, quote_columns) }}
+  {%- endif -%}
 {%- endif %}
 {% endmacro %}

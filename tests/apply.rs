@@ -69,14 +69,14 @@ fn a_selection_leaves_the_other_models_alone() {
 }
 
 #[test]
-fn only_the_macros_in_use_are_generated() {
+fn table_models_get_few_enough_macros_to_review() {
     let project = Project::sample();
     project.run(&["apply"]).exits(0);
-    let exists = |name| project.path(&format!("macros/dbt_rely_fix/{name}.sql")).exists();
-    assert_eq!(
-        ["test_unique", "guard", "orphans", "check_table", "aggregated_unique"].map(exists),
-        [true, true, false, false, false]
-    );
+    let files: Vec<_> =
+        fs::read_dir(project.path("macros/dbt_rely_fix")).unwrap().map(|file| file.unwrap().path()).collect();
+    assert_eq!(files.len(), 3, "{files:?}");
+    let lines: usize = files.iter().map(|file| fs::read_to_string(file).unwrap().lines().count()).sum();
+    assert!(lines <= 120, "{lines}");
 }
 
 #[test]
@@ -98,7 +98,9 @@ fn an_older_generated_file_is_upgraded_and_an_edited_or_newer_one_is_refused() {
 
     project.replace(GUARD_MACRO, "The write was stopped", "We stopped it");
     assert_refused_untouched(&project, &[GUARD_MACRO, "edited"]);
-    project.write(GUARD_MACRO, current.replace("format 1", "format 2"));
+    project.write(GUARD_MACRO, current.replace("-- fmt: off\n", "-- fmt: off "));
+    assert_refused_untouched(&project, &[GUARD_MACRO, "edited"]);
+    project.write(GUARD_MACRO, current.replace("format 2", "format 3"));
     assert_refused_untouched(&project, &[GUARD_MACRO, "newer release"]);
 }
 

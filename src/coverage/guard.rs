@@ -1,77 +1,87 @@
-//! Which hooks a node's kind of write needs, and whether it has them.
+//! Whether a node has the hooks that its write needs.
 
-use super::Judge;
-use crate::generated::{Hook, line};
+use serde_json::Value;
+
+use super::{Judge, Write};
+use crate::generated::{Hook, line, macros};
 use crate::jinja::config_call::{Setting, hands_on_config, hides_config, setting};
+use crate::jinja::is_template;
 use crate::jinja::tags::{Kind, Tag, tags};
 use crate::keys::Key;
 use crate::manifest::{Node, Phase};
 use crate::workspace::Workspace;
 
-/// Configs that make a merge match or keep other rows than `unique_key` alone says.
-const MERGE_OPTIONS: [&str; 5] = [
-    "matched_condition",
-    "not_matched_condition",
-    "not_matched_by_source_action",
-    "skip_matched_step",
-    "skip_not_matched_step",
-];
-const PREDICATES: [&str; 2] = ["incremental_predicates", "predicates"];
-
-/// Every config that decides which hooks a node needs.
-pub fn configs() -> impl Iterator<Item = &'static str> {
-    ["materialized", "incremental_strategy", "sql_header"].into_iter().chain(MERGE_OPTIONS).chain(PREDICATES)
-}
+/// The variable that names the models which a run leaves unchecked.
+pub const SKIP: &str = "rely_fix_skip";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Guard {
     /// dbt does not write the table, or the key is a foreign key.
     NotNeeded,
     InPlace,
+    /// The table check is in place, but a materialized view or streaming table can refresh with no hook running.
+    RefreshesAlone,
+    /// The hooks are in place, but the project's own `vars` turn them off.
+    Skipped,
     Missing(Phase),
     OtherColumns(Phase),
-    NotLast,
+    NotLast(Phase),
     /// It may be set only under some target or variable.
     Conditional,
     /// Its macros are missing or edited.
     Untrusted,
 }
 
-/// A guard before the write where there is a batch to check, and a check after it unless the guard is exact.
-pub fn needed(workspace: &Workspace, node: &Node) -> &'static [Phase] {
-    let layers = workspace.layers(node);
-    let varies = |key| workspace.varies_in(&layers, node, key);
-    let has = |keys: &[&'static str]| keys.iter().any(|key| node.config(key).is_true() || varies(key));
-    let materialized = node.config("materialized").text();
-    let is_exact = match (&*materialized, &*node.config("incremental_strategy").text()) {
-        _ if node.is_source() => return &[],
-        _ if node.resource_type != "model" || node.language == "python" => return &[Phase::Post],
-        _ if varies("materialized") => false,
-        ("view" | "ephemeral", _) => return &[],
-        (other, _) if !matches!(other, "table" | "incremental") => return &[Phase::Post],
-        // The query may need the header's statements, which are sent after the guard.
-        _ if node.config("sql_header").0.contains(';') || varies("sql_header") => false,
-        ("table", _) => true,
-        _ if varies("incremental_strategy") => false,
-        ("incremental", "append" | "replace_where") => true,
-        ("incremental", "delete+insert") => !has(&PREDICATES),
-        ("incremental", "" | "merge") => !has(&PREDICATES) && !has(&MERGE_OPTIONS),
-        _ => false,
-    };
-    if is_exact { &[Phase::Pre] } else { &Phase::BOTH }
+impl Guard {
+    pub fn has_hooks(self) -> bool {
+        matches!(self, Self::InPlace | Self::RefreshesAlone | Self::Skipped)
+    }
+
+    /// Is there a fault that the project can mend?
+    pub fn is_broken(self) -> bool {
+        !matches!(self, Self::NotNeeded | Self::InPlace | Self::RefreshesAlone)
+    }
 }
 
-pub(super) fn assess(judge: &Judge, key: &Key) -> Guard {
-    let needed = if key.is_foreign() { &[] } else { needed(judge.workspace, key.node) };
-    let mut states = needed.iter().map(|phase| assess_hook(judge, key, *phase));
-    states.find(|state| *state != Guard::InPlace).unwrap_or(if needed.is_empty() {
-        Guard::NotNeeded
-    } else {
-        Guard::InPlace
-    })
+pub(super) fn assess(judge: &Judge, key: &Key, write: &Write) -> Guard {
+    let mut states = write.checks.iter().map(|phase| assess_hook(judge, key, write, *phase));
+    match states.find(|state| *state != Guard::InPlace) {
+        Some(fault) => fault,
+        None if write.checks.is_empty() => Guard::NotNeeded,
+        None if is_skipped(judge.workspace, key.node) => Guard::Skipped,
+        None if matches!(
+            &*key.node.config("materialized").text(),
+            "materialized_view" | "streaming_table"
+        ) =>
+        {
+            Guard::RefreshesAlone
+        }
+        None => Guard::InPlace,
+    }
 }
 
-fn assess_hook(judge: &Judge, key: &Key, phase: Phase) -> Guard {
+fn is_skipped(workspace: &Workspace, node: &Node) -> bool {
+    let names_it = |name: &Value| name.as_str().is_some_and(|name| node.name == name || is_template(name));
+    let package = workspace.project.and_then(|project| project.package(&node.package_name));
+    let of_package = package
+        .map(|package| package.settings.get("vars"))
+        .map(|vars| vars.get(&node.package_name).get(SKIP).or(vars.get(SKIP)).to_json());
+    match workspace.renderer.var(SKIP, &node.package_name).or(of_package.as_ref()) {
+        Some(Value::Array(names)) => names.iter().any(names_it),
+        Some(Value::Object(names)) => names.contains_key(node.name.0),
+        other => other.is_some_and(names_it),
+    }
+}
+
+/// Would the guard of a node in `package` check an incremental batch against the old rows?
+pub fn reads_old_rows(workspace: &Workspace, package: &str) -> bool {
+    let namespace = workspace.namespace;
+    let macros = namespace.reachable(&format!("{{{{ {}() }}}}", Hook::macro_name(Phase::Pre)), package);
+    !macros.iter().any(|found| found.macro_sql.0.contains(macros::INCREMENTAL))
+        || namespace.bare(macros::INCREMENTAL, package).is_some()
+}
+
+fn assess_hook(judge: &Judge, key: &Key, write: &Write, phase: Phase) -> Guard {
     let (workspace, node, name) = (judge.workspace, key.node, Hook::macro_name(phase));
     let active = |sql: &str| Hook::parse(sql).filter(|hook| hook.phase == phase && hook.applies_to(node));
     let checks_key = |sql: &str| active(sql).is_some_and(|hook| hook.checks(&key.columns));
@@ -80,19 +90,32 @@ fn assess_hook(judge: &Judge, key: &Key, phase: Phase) -> Guard {
         let has_other = hooks.iter().any(|sql| active(sql).is_some());
         return if has_other { Guard::OtherColumns(phase) } else { Guard::Missing(phase) };
     };
-    if !workspace.namespace.bare(name, &node.package_name).is_some_and(|found| judge.trust.trusts(found)) {
+    let is_trusted =
+        |name| workspace.namespace.bare(name, &node.package_name).map(|found| judge.trust.trusts(found));
+    let lacks_increment = || {
+        node.config("materialized").text() == "incremental"
+            && !is_trusted(macros::INCREMENTAL)
+                .unwrap_or_else(|| reads_old_rows(workspace, &node.package_name))
+    };
+    if is_trusted(name) != Some(true) || (phase == Phase::Pre && lacks_increment()) {
         return Guard::Untrusted;
     }
     let code = node.raw_code.text();
     let Some(later_code) = code_after_hook(workspace, node, &code, phase, &checks_key) else {
         return Guard::Conditional;
     };
-    let is_followed = || {
-        hooks[position + 1..].iter().any(|sql| Hook::parse(sql).is_none())
-            || tags(later_code)
-                .any(|tag| line::hooks_in(&tag).is_none() && may_add_pre_hook(workspace, node, &tag))
+    let matters = |sql| match phase {
+        Phase::Pre => Hook::parse(sql).is_none(),
+        Phase::Post => write.changing_hooks.iter().any(|changing| changing == sql),
     };
-    if phase == Phase::Pre && is_followed() { Guard::NotLast } else { Guard::InPlace }
+    // The manifest shows the hooks of a literal, but not those that another target would add.
+    let may_differ =
+        |tag: &Tag| phase == Phase::Pre || workspace.computes(node, phase.underscored()) || tag.depth > 0;
+    let is_followed = hooks[position + 1..].iter().any(|sql| matters(sql))
+        || tags(later_code).any(|tag| {
+            line::hooks_in(&tag).is_none() && may_add_hook(workspace, node, &tag, phase) && may_differ(&tag)
+        });
+    if is_followed { Guard::NotLast(phase) } else { Guard::InPlace }
 }
 
 /// The part of the node's code that can add hooks after this one. None unless every target gets the hook:
@@ -107,9 +130,8 @@ fn code_after_hook<'a>(
     let name = Hook::macro_name(phase);
     // A later hook that dbt renders while parsing may be empty in this target only.
     let written = workspace.layers(node).hooks(phase).into_iter().rev();
-    let in_yaml = written
-        .take_while(|hook| hook.is_verbatim || phase == Phase::Post)
-        .find(|hook| hook.is_verbatim && is_it(hook.sql));
+    let in_yaml =
+        written.take_while(|hook| hook.is_verbatim).find(|hook| hook.is_verbatim && is_it(hook.sql));
     let sets_it = |tag: &Tag| {
         tag.depth == 0
             && tag.body.contains(name)
@@ -133,10 +155,10 @@ fn code_after_hook<'a>(
 }
 
 /// Under any target.
-pub fn may_add_pre_hook(workspace: &Workspace, node: &Node, tag: &Tag) -> bool {
-    let (key, code) = (Phase::Pre.underscored(), format!("{{{{ {} }}}}", tag.body));
+pub fn may_add_hook(workspace: &Workspace, node: &Node, tag: &Tag, phase: Phase) -> bool {
+    let (key, code) = (phase.underscored(), format!("{{{{ {} }}}}", tag.body));
     matches!(tag.kind, Kind::Expression | Kind::Statement)
-        && ([key, Phase::Pre.hyphenated()].iter().any(|word| tag.body.contains(word))
+        && ([key, phase.hyphenated()].iter().any(|word| tag.body.contains(word))
             || (hands_on_config(tag) && !tags(&node.raw_code.text()).any(|tag| hides_config(&tag)))
             || setting(&code, key) != Setting::Unset
             || workspace.is_set_by_macro(&code, &node.package_name, key))

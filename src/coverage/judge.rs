@@ -13,14 +13,14 @@ use crate::generated;
 use crate::jinja::literal::Call;
 use crate::jinja::tags::tags;
 use crate::jinja::{Assumptions, Rendered};
-use crate::keys::ddl;
-use crate::manifest::{Fields, Json, Macro, Node, Text};
-use crate::text::same_name;
+use crate::keys::{Wordings, ddl};
+use crate::manifest::{Fields, Macro, Node};
 use crate::workspace::Workspace;
 
 pub struct Judge<'a> {
     pub workspace: &'a Workspace,
     pub trust: Trust,
+    pub(super) wordings: Wordings,
     /// The overrides that `apply` keeps in the project while it has a key.
     pub overrides: Vec<&'static Override>,
     views: Views<'a>,
@@ -34,6 +34,7 @@ impl<'a> Judge<'a> {
         Self {
             workspace,
             trust: Trust::new(workspace),
+            wordings: Wordings::new(workspace.renderer),
             overrides: overrides.collect(),
             views: Views::new(workspace),
         }
@@ -131,8 +132,14 @@ impl<'a> Judge<'a> {
         counted: &dyn Fn(bool) -> Shape,
     ) -> Reading {
         let workspace = self.workspace;
+        let overridden = || match workspace.subject(test) {
+            Some(subject) if subject.config("materialized").text() == "ephemeral" => {
+                Shape::unknown("on an ephemeral model it cannot use a window, which fails on a MAP column")
+            }
+            _ => counted(true),
+        };
         let shape = |dispatched: &Override| match dispatched.winner(workspace) {
-            Some(winner) if self.trust.trusts(winner) => counted(true),
+            Some(winner) if self.trust.trusts(winner) => overridden(),
             // dbt's own wrapper only passes its arguments on.
             Some(winner) if dispatched == UNIQUE && !dispatched.is_stock(workspace, winner) => {
                 self.rendered(test, workspace.renderer.unique_test(test, winner))
@@ -152,7 +159,7 @@ impl<'a> Judge<'a> {
         };
         let after_apply = routes
             .iter()
-            .map(|route| if self.overrides.contains(route) { counted(true) } else { shape(route) });
+            .map(|route| if self.overrides.contains(route) { overridden() } else { shape(route) });
         let after_apply =
             routes.iter().any(|route| self.overrides.contains(route)).then(|| worse(after_apply.collect()));
         Reading {
@@ -191,12 +198,7 @@ impl<'a> Judge<'a> {
         let values: Vec<_> = by.iter().map(|by| scope.value(by, None)).collect();
         let doubt = (values.contains(&Value::Other) && !subject.is_see_through())
             .then(|| "it tests an expression".to_owned());
-        // A MAP cannot be ordered, so for one our overrides fall back to the GROUP BY.
-        let is_map = |(name, column): &(Text, Json)| {
-            let is_counted = || counted_by.iter().any(|by| same_name(by.trim_matches('`'), name));
-            is_counted() && column.get("data_type").text().to_lowercase().replace(' ', "").contains("map<")
-        };
-        if !with_window || (subject.columns.0.contains('<') && subject.column_list().iter().any(is_map)) {
+        if !with_window {
             return Shape { groupings: vec![values], doubt, ..Shape::default() };
         }
         let proof = scope.sources[0].relation.whole().and_then(|rows| {

@@ -6,10 +6,12 @@ mod known;
 pub mod overrides;
 mod query;
 mod relation;
+mod row_changes;
 pub mod strictness;
 mod trust;
 mod verdict;
 mod views;
+pub mod write;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,6 +20,7 @@ pub use guard::Guard;
 pub use judge::Judge;
 pub use trust::Trust;
 pub use verdict::Verdict;
+pub use write::Write;
 
 use crate::keys::Key;
 use crate::manifest::{Manifest, Node};
@@ -26,6 +29,8 @@ pub struct Protection {
     pub key: Key,
     /// The tests that bear on the key.
     pub tests: Vec<KeyTest>,
+    /// The same for all primary and unique keys of a node.
+    pub write: Write,
     pub guard: Guard,
     /// The fewer columns that the default materialization sends are tested too.
     pub is_narrowed_key_tested: bool,
@@ -57,7 +62,15 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
     let distinct: FxHashMap<_, _> = tests.iter().flatten().map(|test| (test.id.0, *test)).collect();
     let readings: FxHashMap<_, _> =
         distinct.into_par_iter().filter_map(|(id, test)| Some((id, judge.read(test)?))).collect();
-    let protection = |(key, tests): (Key, Vec<&'static Node>)| {
+    let write = |keys: &[Key]| {
+        let unique: Vec<_> = keys.iter().filter(|key| !key.is_foreign()).collect();
+        let write = Write::of(judge, keys[0].node, &unique);
+        keys.iter()
+            .map(|key| if key.is_foreign() { Write::default() } else { write.clone() })
+            .collect::<Vec<_>>()
+    };
+    let writes: Vec<_> = keys.par_chunk_by(|a, b| a.node == b.node).flat_map_iter(write).collect();
+    let protection = |((key, tests), write): ((Key, Vec<&'static Node>), Write)| {
         let readings = || tests.iter().filter_map(|test| Some((*test, readings.get(test.id.0)?)));
         let judged = readings().filter_map(|(test, reading)| {
             let [verdict, after_apply] = reading.verdicts(&key);
@@ -72,13 +85,14 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
         });
         Protection {
             tests: judged.collect(),
-            guard: guard::assess(judge, &key),
+            guard: guard::assess(judge, &key, &write),
+            write,
             is_narrowed_key_tested,
             is_narrowed_key_tested_after_apply,
             key,
         }
     };
-    keys.into_par_iter().zip(tests).map(protection).collect()
+    keys.into_par_iter().zip(tests).zip(writes).map(protection).collect()
 }
 
 /// The node, and the views and ephemeral models through which a query can read it.

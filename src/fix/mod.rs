@@ -3,6 +3,7 @@
 mod doubted;
 mod files;
 mod hooks;
+mod python_call;
 pub mod sql_line;
 mod target;
 mod write;
@@ -46,6 +47,8 @@ pub struct Plan {
     pub macros: Vec<&'static str>,
     /// By node id, why a node cannot be given its hooks.
     obstacles: BTreeMap<&'static str, String>,
+    /// Will an incremental model have the guard?
+    guards_increment: bool,
 }
 
 impl Plan {

@@ -20,24 +20,35 @@ pub fn with_hooks(code: &str, hooks: &[Hook], newline: &str, configures: &dyn Fn
         return if is_same {
             code.to_owned()
         } else {
-            [&code[..span.start], &line::render(hooks), &code[span.end..]].concat()
+            let next_line = newline.to_owned() + indentation(code, span.start);
+            [&code[..span.start], &line::render(hooks, &next_line), &code[span.end..]].concat()
         };
     }
     let mut code = line::removed(code).into_owned();
     if !hooks.is_empty() {
-        let after = tags(&code).filter(is_users_config).last().map(|tag| tag.span.end);
-        match free_line_start(&code, after) {
-            Some(at) => code.insert_str(at, &(line::render(hooks) + newline)),
-            None => code += &(newline.to_owned() + &line::render(hooks)),
+        let last = tags(&code).filter(is_users_config).last();
+        // sqlfmt indents the inside of a snapshot block.
+        let indent = last.iter().filter(|tag| tag.depth == 0).map(|tag| indentation(&code, tag.span.start));
+        let indent: String = indent.collect();
+        let ours = indent.clone() + &line::render(hooks, &format!("{newline}{indent}"));
+        match free_line_start(&code, last.map(|tag| tag.span.end)) {
+            Some(at) => code.insert_str(at, &(ours + newline)),
+            None => code += &(newline.to_owned() + &ours),
         }
     }
     code
 }
 
-/// The code with [`line::OPENING`] as its first line.
+/// The blanks before `at`, if nothing else is before it on its line.
+fn indentation(code: &str, at: usize) -> &str {
+    let before = code[..at].trim_end_matches([' ', '\t']);
+    if before.ends_with(['\n', '\r']) { &code[before.len()..at] } else { "" }
+}
+
+/// The code with [`line::OPENING`] as its first lines.
 pub fn with_opening(mut code: String, newline: &str) -> String {
-    if let Some(at) = free_line_start(&code, None).filter(|_| !code.contains(line::OPENING)) {
-        code.insert_str(at, &format!("{}{newline}", line::OPENING));
+    if let Some(at) = free_line_start(&code, None).filter(|_| !code.contains(line::OPENING[1])) {
+        code.insert_str(at, &(line::OPENING.join(newline) + newline));
     }
     code
 }

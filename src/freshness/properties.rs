@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::watched::Watched;
 use super::{Change, DELETED, OwnOutput};
-use crate::coverage::{guard, strictness};
+use crate::coverage::{strictness, write};
 use crate::generated::PREFIX;
 use crate::keys::constraint::Constraint;
 use crate::keys::settings::{self, META_KEY, written_meta};
@@ -105,7 +105,7 @@ impl<'a> Comparison<'a> {
         self.meta(node, META_KEY, file, "settings in `meta`")?;
         self.hook_data(node, file)?;
         let (layers, mut keys) = (workspace.layers(node), vec!["enabled"]);
-        keys.extend(guard::configs().filter(|_| node.resource_type == "model"));
+        keys.extend(write::configs().filter(|_| node.resource_type == "model"));
         keys.extend((!node.is_source()).then_some("persist_constraints"));
         self.configs(node, &layers, &keys)?;
         self.table_name(node, &layers, entry, file)?;

@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 use super::PREFIX;
 use crate::jinja::tags::{self, Token};
 
+/// The guard calls this macro only where the project has it, so that only incremental models bring its file.
+pub const INCREMENTAL: &str = "rely_fix_incremental_keys";
+
 /// Each file's name and text.
 pub const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/macros.rs"));
 

@@ -1,8 +1,10 @@
 //! The formats of what `apply` writes into a project. Users store these, so every later release must read them.
 
+mod format_1;
 mod hook;
 pub mod line;
 pub mod macros;
+pub mod python_call;
 mod stamp;
 pub mod test;
 

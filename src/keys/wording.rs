@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::ddl;
 use super::hook_data::{self, is_rely_ddl, strings};
+use super::variants::Variants;
 use crate::generated::Hook;
 use crate::jinja::tags::{self, Token, tags};
 use crate::jinja::{Renderer, literal};
@@ -57,6 +58,17 @@ impl Wordings {
 
     pub fn may_add_key(&self, hook: &str, node: &Node) -> bool {
         Hook::parse(hook).is_none() && self.of(hook, node).has_key_ddl()
+    }
+
+    /// All the SQL that a hook can send under any target or variable. None if that cannot be worked out.
+    pub fn scripts_sent(&self, hook: &str, node: &'static Node) -> Option<Vec<String>> {
+        let variants = Variants::of(hook, node, &self.of(hook, node), self.renderer);
+        let scripts = variants.renderings.into_iter().map(|(_, rendered)| {
+            (rendered.failure.is_none() || rendered.has_raised)
+                .then(|| rendered.statements.into_iter().chain([rendered.text]))
+        });
+        let scripts = scripts.collect::<Option<Vec<_>>>().filter(|_| variants.is_complete)?;
+        Some(scripts.into_iter().flatten().collect())
     }
 
     /// The fields of its node that a hook may make a key from.

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Analysis;
+use crate::coverage::Guard;
 use crate::rules::{Finding, Remedy};
 use crate::text::{count, sha256};
 
@@ -11,6 +12,7 @@ pub struct Checked {
     pub entries: Vec<Entry>,
     keys: usize,
     ignored: usize,
+    is_all_guarded: bool,
     is_whole_project: bool,
 }
 
@@ -42,6 +44,7 @@ impl Checked {
             entries: findings.into_iter().map(entry).collect(),
             keys: analysis.protections.len(),
             ignored: analysis.suppressions.len(),
+            is_all_guarded: analysis.protections.iter().all(|found| found.guard != Guard::RefreshesAlone),
             is_whole_project: analysis.selection.is_everything(),
         }
     }
@@ -88,6 +91,7 @@ impl Checked {
                     count(self.ignored, "rule")
                 )
             }
+            keys if !self.is_all_guarded => format!("No errors on {}.", count(keys, "RELY key")),
             1 => "The RELY key is protected.".to_owned(),
             keys => format!("All {keys} RELY keys are protected."),
         }

@@ -2,9 +2,9 @@
 
 use anstyle::Style;
 
-use super::{BAD, Colour, GOOD, printable};
+use super::{BAD, Colour, DOUBTFUL, GOOD, printable};
 use crate::analysis::Analysis;
-use crate::coverage::{Guard, Protection, Verdict, guard};
+use crate::coverage::{Guard, Protection, Verdict};
 use crate::keys::Origin;
 use crate::manifest::Phase;
 use crate::rules::Rule;
@@ -41,7 +41,7 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
         text += &row("declared", Style::new(), &format!("{place}{origin}"));
         let (style, test) = test(protection);
         text += &row("test", style, &test);
-        if let Some((style, guard)) = guard(analysis, protection) {
+        if let Some((style, guard)) = guard(protection) {
             text += &row("guard", style, guard);
         }
         text.push('\n');
@@ -80,17 +80,20 @@ fn test(protection: &Protection) -> (Style, String) {
     }
 }
 
-fn guard(analysis: &Analysis, protection: &Protection) -> Option<(Style, &'static str)> {
+fn guard(protection: &Protection) -> Option<(Style, &'static str)> {
     Some(match protection.guard {
         Guard::NotNeeded => return None,
-        Guard::InPlace => match guard::needed(&analysis.workspace, protection.key.node) {
+        Guard::InPlace => match protection.write.checks {
             [Phase::Pre] => (GOOD, "before the write"),
             [Phase::Post] => (GOOD, "after the write"),
             _ => (GOOD, "before and after the write"),
         },
         Guard::Missing(_) => (BAD, "none"),
         Guard::OtherColumns(_) => (BAD, "on other columns"),
-        Guard::NotLast => (BAD, "not the last pre-hook"),
+        Guard::RefreshesAlone => (DOUBTFUL, "none: a refresh can skip the hooks, so only the test covers it"),
+        Guard::Skipped => (BAD, "turned off by `rely_fix_skip`"),
+        Guard::NotLast(Phase::Pre) => (BAD, "not the last pre-hook"),
+        Guard::NotLast(Phase::Post) => (BAD, "before a post-hook that may change rows"),
         Guard::Conditional => (BAD, "perhaps not under every target"),
         Guard::Untrusted => (BAD, "its macros are missing or edited"),
     })

@@ -1,6 +1,6 @@
 use super::{Finding, Remedy, Rule, Severity};
 use crate::analysis::Analysis;
-use crate::generated::{FORMAT, Stamp, macros, same_code};
+use crate::generated::{FORMAT, Stamp, macros};
 use crate::project::{File, Role};
 
 pub fn check(analysis: &Analysis) -> Vec<Finding> {
@@ -12,8 +12,7 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
         .filter(|file| file.role == Role::Macros)
         .filter_map(|file| Some((*file, Stamp::read(file.text)?)));
     let finding = |(file, stamp): (&'static File, Stamp)| {
-        let is_current =
-            stamp.format == FORMAT && macros::FILES.iter().any(|(_, shipped)| same_code(shipped, stamp.body));
+        let is_current = macros::FILES.iter().any(|(_, shipped)| stamp.is_of(shipped));
         let (what, help, remedy) = match stamp.format {
             _ if is_current => return None,
             format if format > FORMAT => ("is from a newer release", "upgrade dbt-rely-fix", Remedy::Person),

@@ -1,5 +1,6 @@
-use super::{Finding, Rule};
+use super::{Finding, Remedy, Rule, Severity};
 use crate::analysis::Analysis;
+use crate::coverage::guard::SKIP;
 use crate::coverage::{Guard, Protection};
 use crate::manifest::Phase;
 
@@ -7,9 +8,21 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
     analysis.protections.iter().filter_map(finding).collect()
 }
 
-fn finding(Protection { key, guard, .. }: &Protection) -> Option<Finding> {
+fn finding(protection: &Protection) -> Option<Finding> {
+    let Protection { key, guard, .. } = protection;
+    let label = key.node.label();
+    let with = |note: &str, help: &str| {
+        let message = format!("a run can write a duplicate to the {key} of `{label}`");
+        Finding { notes: vec![note.to_owned()], ..Finding::on_key(Rule::UnguardedWrite, key, message, help) }
+    };
     let (note, action) = match guard {
         Guard::NotNeeded | Guard::InPlace => return None,
+        Guard::RefreshesAlone => return Some(refreshes_alone(protection)),
+        Guard::Skipped => {
+            let note = format!("`{SKIP}` in the project's `vars` turns its checks off in every run");
+            let help = format!("remove `{SKIP}` from the project, and pass it with `--vars` for one run");
+            return Some(Finding { remedy: Remedy::Person, ..with(&note, &help) });
+        }
         Guard::Missing(Phase::Pre) => {
             ("no pre-hook checks the rows before they are written", "add the guard")
         }
@@ -18,17 +31,32 @@ fn finding(Protection { key, guard, .. }: &Protection) -> Option<Finding> {
             "add the post-hook",
         ),
         Guard::OtherColumns(_) => ("its guard names other columns", "update the guard"),
-        Guard::NotLast => {
+        Guard::NotLast(Phase::Pre) => {
             ("its guard runs before another pre-hook, which may change the table", "put the guard last")
+        }
+        Guard::NotLast(Phase::Post) => {
+            ("its table check runs before a post-hook that may change rows", "put the check last")
         }
         Guard::Conditional => {
             ("its guard is not written as a literal that every target gets", "add a guard that always runs")
         }
         Guard::Untrusted => ("the guard's macros are missing or were edited", "restore them"),
     };
-    let message = format!("a run can write a duplicate to the {key} of `{}`", key.node.label());
-    let mut finding =
-        Finding::on_key(Rule::UnguardedWrite, key, message, &format!("run `dbt-rely-fix apply` to {action}"));
-    finding.notes.push(note.to_owned());
-    Some(finding)
+    Some(with(note, &format!("run `dbt-rely-fix apply` to {action}")))
+}
+
+/// Only a warning, since no hook could do better.
+fn refreshes_alone(protection: &Protection) -> Finding {
+    let (key, label) = (&protection.key, protection.key.node.label());
+    let message = format!("a refresh can put a duplicate into the {key} of `{label}` with no hook running");
+    let test = protection.safe_test().map_or("a test".to_owned(), |test| format!("the test `{}`", test.name));
+    let help = format!("run `dbt test --select {label}` after each refresh");
+    Finding {
+        severity: Severity::Warning,
+        remedy: Remedy::Person,
+        notes: vec![format!(
+            "the table check runs only when dbt itself refreshes it, so only {test} covers it"
+        )],
+        ..Finding::on_key(Rule::UnguardedWrite, key, message, &help)
+    }
 }

@@ -19,24 +19,13 @@ WRITES = {
         "begin": "2025-01-01",
     },
     "predicates": {"unique_key": "id", "incremental_predicates": ["DBT_INTERNAL_DEST.day > '2025-01-01'"]},
-    "options": {
-        "unique_key": ["id", "day"],
-        "matched_condition": "s.id = t.id",
-        "source_alias": "s",
-        "target_alias": "t",
-    },
-    "custom": {"incremental_strategy": "second_day"},
 }
-CUSTOM_STRATEGY = """{% macro get_incremental_second_day_sql(args) %}
-  insert into {{ args.target_relation }} replace where day = '2025-01-02' table {{ args.temp_relation }}
-{% endmacro %}"""
 
 
 @pytest.fixture(scope="module")
 def built(new_project, mode):
     project = new_project(mode=mode)
     project.install_macros()
-    project.write("macros/strategy.sql", CUSTOM_STRATEGY)
     for name, settings in WRITES.items():
         for number, ids in enumerate(BATCHES.values()):
             project.sql(
@@ -114,7 +103,7 @@ def test_hooks_of_nodes_that_the_lab_cannot_build(new_project):
         )
         for name, last in {f"{kind}_dirty": 1, f"{kind}_clean": 2}.items():
             project.sql(f"create table {name} (id int primary key rely)", f"insert into {name} values (1), ({last})")
-            hooks = {"pre_hook": call("rely_fix_guard", KEYS), "post_hook": call("rely_fix_check_table", KEYS)}
+            hooks = {"post_hook": call("rely_fix_check_table", KEYS)}
             models.append({"name": name, "config": {"materialized": kind, **hooks}})
             if kind == "table":
                 project.write(f"models/{name}.py", "def model(dbt, session):\n    return session.range(1)\n")

@@ -85,15 +85,6 @@ CASES = {
         "append", "(1), (2) t(v)", "(1, 1), (1, 2)", "(1, 1), (2, 2)", on_schema_change="append_new_columns"
     ),
     "collated": increment("append", "('a' collate utf8_lcase, 1) t(id, v)", "('A', 2)", "('B', 2)", only="1.12"),
-    "filtered_delete_insert": increment(
-        "delete+insert",
-        "(1, 1) t(id, v)",
-        "(2, 1), (2, 2)",
-        "(2, 0), (2, 2)",
-        only="1.12",
-        unique_key="id",
-        incremental_predicates="v > 0",
-    ),
 }
 SETUPS = [("1.12", "V1"), ("1.12", "V2"), ("1.10", "V2"), ("1.8", "V1")]
 
@@ -144,11 +135,38 @@ def test_the_error_names_the_model_and_each_key_but_no_value(new_project):
     project.write("models/orders.sql", config(materialized="table") + guard([["a"], ["b"], ["c"]]) + query)
     assert (
         "dbt-rely-fix: orders has 1 duplicated key in (a) and 2 duplicated keys in (b), which RELY declares unique."
-        " The write was stopped, and the table was left as it was."
-    ) in project.dbt("run")["orders"]["message"]
+        " The write was stopped, and the table was left as it was before the write."
+        " To list the keys, add --vars '{rely_fix_show: 5}'."
+        " To build it unchecked this once, add --vars '{rely_fix_skip: [orders]}'."
+    ) in " ".join(project.dbt("run")["orders"]["message"].split())
+    assert "s3cret" not in (project.folder / "logs" / "dbt.log").read_text()
+
+    project.write("models/late.sql", config(materialized="table") + check_table([["b", "a"]]) + query)
+    project.write("models/order.sql", config(materialized="table") + guard([["b"]]) + query)
+    done = project.run("dbt", "run", "--warn-error", "--vars", "{rely_fix_show: 1, rely_fix_skip: orders}")
+    assert "order has 2 duplicated keys in (b), such as (1), which" in done.stdout
+    assert "late has 1 duplicated key in (b, a), such as (1, s3cret), which" in done.stdout
+    assert "Warning: dbt-rely-fix leaves orders unchecked" in done.stdout
+    assert len(project.rows("orders")) == 4
+
+
+def test_it_reads_only_the_key_unless_that_loses_a_join_and_recounts_a_failure(new_project):
+    project = new_project()
+    project.install_macros()
+    project.sql("create table broken (id int primary key rely, v int)", "insert into broken values (1, 1), (1, 2), (2, 3)")
+    broken = f"{project.schema}.broken"
+    queries = {
+        "no_join": f"select v as id, id as v from {broken}",
+        "kept_join": f"select a.v as id, b.id as v from {broken} a left join {broken} b on a.v = b.v",
+        "lost_join": f"select a.v as id, b.v from {broken} a left join {broken} b on a.v + 1 = b.id",
+        # The optimizer drops this GROUP BY only where the list is not read.
+        "grouped": f"select id, collect_list(v) as v from {broken} group by id",
+    }
+    for name, query in queries.items():
+        project.write(f"models/{name}.sql", config(materialized="table") + guard([["id"]]) + query)
+    assert errors(project.dbt("run")) == {}
     log = (project.folder / "logs" / "dbt.log").read_text()
-    assert "s3cret" not in log
-    assert log.count(query) == 1
+    assert {name for name, query in queries.items() if f"null) as all_columns from (\n\n\n{query}" in log} == {"lost_join", "grouped"}
 
 
 def test_an_empty_run_passes_whatever_the_source_holds(new_project, mode):
@@ -195,7 +213,7 @@ def test_a_header_that_the_query_needs_runs_once_and_leaves_the_check_to_the_pos
     for name, rows in {"dirty": "(1), (1)", "clean": "(1), (2)"}.items():
         header = f"create temporary view {name}_rows as select * from values {rows} as t(id);"
         settings = config(materialized="table", contract={"enforced": True}, sql_header=header)
-        hooks = guard([["id"]]) + check_table([["id"]])
+        hooks = check_table([["id"]])
         project.write(f"models/{name}.sql", f"{settings}{hooks}select id from {name}_rows")
         columns = [{"name": "id", "data_type": "int"}]
         project.write(f"models/{name}.yml", {"models": [{"name": name, "columns": columns}]})

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from hooks import call
+from hooks import call, config
 from support import PROJECTS, errors
 
 ROWS = (
@@ -28,6 +28,10 @@ TESTS = {  # name: (test, arguments, config, failures)
     "combination_expression": (COMBINATION, {"combination_of_columns": ["id", "n % 2"]}, {"where": "n > 1"}, 1),
     "combination_qualified": (COMBINATION, {"combination_of_columns": ["raw.id", "raw.n"]}, {}, 1),
     "combination_map": (COMBINATION, {"combination_of_columns": ["n < 9", "tags"]}, {}, 2),
+    "combination_in_one_string": (COMBINATION, {"combination_of_columns": ["id, n"]}, {}, 1),
+    "helper_names": (COMBINATION, {"combination_of_columns": ["n_records", "key_1", "n_row"]}, {}, 1),
+    "helper_name": ("unique", {"column_name": "n_records"}, {}, 1),
+    "map_expression": ("unique", {"column_name": "map(1, id)"}, {}, 4),
     "primary": ("dbt_constraints.primary_key", {"column_names": ["id", "the code"], "quote_columns": True}, {}, 5),
     "primary_map": ("dbt_constraints.primary_key", {"column_names": ["tags"]}, {}, 2),
     "unique_key": ("dbt_constraints.unique_key", {"column_names": ["id"]}, {}, 4),
@@ -38,8 +42,8 @@ TESTS = {  # name: (test, arguments, config, failures)
 def with_tests(project, packages):
     project.sql(
         "create table raw (id int unique rely, `the code` string unique rely, n int, tags map<int, int>,"
-        " nested array<map<int, int>>)",
-        f"insert into raw select *, array(col4) from values {ROWS}",
+        " nested array<map<int, int>>, n_records int, key_1 int, n_row int)",
+        f"insert into raw select *, array(col4), col3, col3, 1 from values {ROWS}",
     )
     shutil.copytree(packages, project.folder / "dbt_packages")
     project.write("packages.yml", {"packages": [{"local": "dbt_utils"}, {"local": "dbt_constraints"}]})
@@ -47,8 +51,7 @@ def with_tests(project, packages):
     for name, (test, arguments, settings, _) in TESTS.items():
         given = arguments if project.dbt_version == "1.8" else {"arguments": arguments}
         tests.append({test: {"name": name, "config": settings, **given}})
-    columns = [{"name": "tags", "data_type": "MAP <int, int>"}, {"name": "nested", "data_type": "array<map<int,int>>"}]
-    table = {"name": "raw", "columns": columns, "data_tests": tests}
+    table = {"name": "raw", "data_tests": tests}
     project.write("models/raw.yml", {"sources": [{"name": project.schema, "tables": [table]}]})
     return project
 
@@ -94,6 +97,17 @@ def test_a_partial_parse_takes_the_new_overrides(new_project, dbt):
     assert failures == {"once": 3, "combination": 4, "primary": 5, "unique_key": 4}
 
 
+def test_on_an_ephemeral_model_they_take_a_map_and_still_see_duplicates(new_project):
+    project = with_tests(new_project(), PROJECTS / "stand_ins")
+    project.install_macros()
+    project.write("models/passing.sql", config(materialized="ephemeral") + f"select * from {project.schema}.raw")
+    names = ["column", "map", "filtered", "combination", "combination_map", "primary"]
+    tests = [{TESTS[n][0]: {"name": f"on_{n}", "arguments": TESTS[n][1], "config": TESTS[n][2]}} for n in names]
+    project.write("models/passing.yml", {"models": [{"name": "passing", "data_tests": tests}]})
+    results = project.dbt("test", "--select", "passing")
+    assert [results[f"on_{name}"]["failures"] for name in names] == [TESTS[name][-1] for name in names]
+
+
 def test_the_unique_override_can_be_called_outside_a_test(new_project):
     project = with_tests(new_project(), PROJECTS / "stand_ins")
     project.install_macros()
@@ -105,7 +119,6 @@ def test_the_unique_override_can_be_called_outside_a_test(new_project):
 
 
 def test_the_batched_unique_test_of_dbt_2(new_project):
-    """dbt 2.0 cannot connect to the lab, so dbt 1.12 renders the override."""
     project = with_tests(new_project(), PROJECTS / "stand_ins")
     project.install_macros()
     source = f"source('{project.schema}', 'raw')"

@@ -48,7 +48,7 @@ pub fn hook_text(text: &str) {
     assert!(without_configs(text) == text || text.contains("config"));
 
     let ours = vec![hook(Phase::Pre, text)];
-    let rendered = line::render(&ours);
+    let rendered = line::render(&ours, "\n");
     assert_eq!(tags(&rendered).map(|tag| line::hooks_in(&tag)).collect::<Vec<_>>(), [Some(ours)]);
 }
 

@@ -15,7 +15,10 @@ use crate::text;
 
 pub fn plan(analysis: &Analysis, project: &Project, mut files: Files, plan: &mut Plan) -> Result<()> {
     let (overrides, called) = (wanted_overrides(analysis, &files), called(analysis, project, plan));
-    for index in macros::files_for(overrides.iter().chain(&called).map(String::as_str)) {
+    // The guards of the nodes that are not selected may be newer than the manifest.
+    let may_be_in_use = !analysis.selection.is_everything() && files.present.contains_key("incremental.sql");
+    let incremental = (plan.guards_increment || may_be_in_use).then_some(macros::INCREMENTAL);
+    for index in macros::files_for(overrides.iter().chain(&called).map(String::as_str).chain(incremental)) {
         for name in macros::defined_in(index) {
             if let Some(file) = users_definition(analysis, project, name) {
                 bail!(

@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow, bail};
 use super::target::Targets;
 use super::{Change, Plan};
 use crate::analysis::Analysis;
-use crate::generated::{FOLDER, FORMAT, Stamp, same_code, stamped};
+use crate::generated::{FOLDER, FORMAT, Stamp, stamped};
 use crate::manifest::clean_path;
 use crate::project::{File, Package, Project, Role, join};
 use crate::text;
@@ -94,8 +94,7 @@ impl<'a> Files<'a> {
 }
 
 fn is_current(file: &File, body: &str) -> bool {
-    Stamp::read(file.text)
-        .is_some_and(|stamp| stamp.format == FORMAT && same_code(stamp.body, body) && stamp.is_intact())
+    Stamp::read(file.text).is_some_and(|stamp| stamp.is_of(body))
 }
 
 fn replaceable(file: &'static File) -> Result<&'static File> {

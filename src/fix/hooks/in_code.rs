@@ -1,4 +1,4 @@
-//! The hooks of the root project's SQL models and snapshots, as a line in their code.
+//! The hooks of the root project's models and snapshots, as a line in their code.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -8,7 +8,7 @@ use super::Wish;
 use crate::analysis::Analysis;
 use crate::coverage::guard;
 use crate::fix::target::Targets;
-use crate::fix::{Change, Plan, sql_line};
+use crate::fix::{Change, Plan, python_call, sql_line};
 use crate::generated::{Hook, line};
 use crate::jinja::tags::{self, Tag, Token};
 use crate::manifest::{Node, Phase};
@@ -106,7 +106,10 @@ impl Editor<'_> {
         if self.has_users_guard(wish) {
             return None;
         }
-        let code = sql_line::with_hooks(code, &wish.hooks, newline, &|tag| self.may_add_hook(wish.node, tag));
+        if wish.node.language == "python" {
+            return Some(python_call::with_hook(code, wish.hooks.first()));
+        }
+        let code = sql_line::with_hooks(code, &wish.hooks, newline, &|tag| self.may_add_hook(wish, tag));
         let needs_opening = wish.hooks.iter().any(|hook| self.has_hook_from_vars(wish.node, hook.phase));
         Some(if needs_opening { sql_line::with_opening(code, newline) } else { code })
     }
@@ -123,9 +126,9 @@ impl Editor<'_> {
             && wish.hooks.iter().all(|hook| parsed.contains(Hook::macro_name(hook.phase)) || is_in_yaml(hook))
     }
 
-    fn may_add_hook(&self, node: &Node, tag: &Tag) -> bool {
+    fn may_add_hook(&self, wish: &Wish, tag: &Tag) -> bool {
         let configures = |token| matches!(token, Token::Name(name) if self.configuring.contains(name));
-        guard::may_add_pre_hook(self.workspace, node, tag)
+        wish.hooks.iter().any(|hook| guard::may_add_hook(self.workspace, wish.node, tag, hook.phase))
             || (!self.configuring.is_empty() && tag.tokens().any(configures))
     }
 

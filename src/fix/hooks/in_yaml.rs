@@ -33,11 +33,14 @@ pub struct YamlPlanner<'a> {
     /// By the name of the file in the root project.
     edits: BTreeMap<&'static str, Edits>,
     touched: FxHashSet<&'static str>,
+    /// The nodes whose properties have a post-hook that the table check must follow.
+    with_later_hooks: FxHashSet<&'static str>,
 }
 
 impl<'a> YamlPlanner<'a> {
     pub fn new(analysis: &'a Analysis, project: &'a Project, targets: &'a Targets) -> Self {
-        Self { analysis, project, targets, edits: BTreeMap::new(), touched: FxHashSet::default() }
+        let (edits, touched, with_later_hooks) = Default::default();
+        Self { analysis, project, targets, edits, touched, with_later_hooks }
     }
 
     /// Marks our outdated hooks in the node's YAML for removal, and returns the hooks that the YAML lacks.
@@ -49,11 +52,13 @@ impl<'a> YamlPlanner<'a> {
             let mut is_before_theirs = false;
             for written in layers.hooks(phase).into_iter().rev() {
                 let ours = Hook::parse(written.sql);
-                is_before_theirs |= ours.is_none();
+                is_before_theirs |= ours.is_none() && (phase == Phase::Pre || wish.must_follow(&written));
                 let Some(ours) = ours.filter(|hook| hook.applies_to(node)) else { continue };
                 let (layer, file) = (written.layer, written.location.file);
-                let is_last =
-                    takes_line || phase == Phase::Post || (layer.outranks_code && !is_before_theirs);
+                let is_last = match phase {
+                    Phase::Pre => takes_line || (layer.outranks_code && !is_before_theirs),
+                    Phase::Post => wish.is_guarded || !(takes_line || is_before_theirs),
+                };
                 let is_for_node_alone =
                     ours.node.is_some() || (!layer.in_project_file && node.version.is_empty());
                 let is_editable = is_for_node_alone && self.is_in_root(file);
@@ -71,7 +76,12 @@ impl<'a> YamlPlanner<'a> {
         missing
     }
 
-    pub fn add(&mut self, node: &'static Node, hook: Hook) {
+    pub fn add(&mut self, wish: &Wish, hook: Hook) {
+        let node = wish.node;
+        let written = self.analysis.workspace.layers(node).hooks(hook.phase);
+        if written.iter().any(|written| !written.layer.in_project_file && wish.must_follow(written)) {
+            self.with_later_hooks.insert(node.id.0);
+        }
         let is_own = node.package_name == self.project.root.name.as_str() && node.version.is_empty();
         let entry = self.analysis.workspace.entry(node).filter(|entry| is_own && self.is_in_root(entry.file));
         let Some(entry) = entry else { return self.add_to_project_file(node, hook) };
@@ -91,6 +101,14 @@ impl<'a> YamlPlanner<'a> {
         }
         let mut edits = self.edits.remove(PROJECT_FILE).unwrap_or_default();
         edits.removals.extend(self.strays());
+        for (node, Addition { hook, .. }) in &edits.additions {
+            // The root project's hooks come last only on a package's node.
+            if self.with_later_hooks.contains(node.id.0) && node.package_name == root.name.as_str() {
+                let hook = Hook { node: None, ..hook.clone() };
+                let reason = "a post-hook in its properties may change rows, and an edit there could spread";
+                plan.obstacles.insert(node.id.0, format!("{reason}, so add \"{hook}\" after it"));
+            }
+        }
         for (node, Addition { path, hook }, reason) in self.edit(root.project_file, edits, plan) {
             let (phase, path) = (hook.phase.hyphenated(), path.join(" > "));
             let reason =

@@ -4,13 +4,15 @@ mod in_code;
 mod in_yaml;
 mod wish;
 
+use std::ptr;
+
 use rustc_hash::FxHashMap;
 
-use super::Plan;
 use super::target::Targets;
+use super::{Plan, python_call};
 use crate::analysis::Analysis;
 use crate::generated::Hook;
-use crate::manifest::Node;
+use crate::manifest::{Node, Phase};
 use crate::project::{File, Project, Role};
 use in_yaml::YamlPlanner;
 use wish::Wish;
@@ -28,9 +30,10 @@ pub fn plan(analysis: &Analysis, project: &Project, targets: &Targets, plan: &mu
         let missing = yaml.reconcile(wish, file.is_some());
         match file {
             Some(file) => by_file.entry(&file.name).or_insert((file, Vec::new())).1.push(wish),
-            None => missing.into_iter().for_each(|hook| yaml.add(wish.node, hook)),
+            None => missing.into_iter().for_each(|hook| yaml.add(wish, hook)),
         }
     }
+    plan.guards_increment = guards_increment(analysis, &wishes);
     let mut touched = yaml.finish(plan);
     touched.extend(in_code::plan(analysis, targets, by_file.into_values().collect(), plan));
     touched.retain(|id| !plan.obstacles.contains_key(id));
@@ -39,11 +42,22 @@ pub fn plan(analysis: &Analysis, project: &Project, targets: &Targets, plan: &mu
         changed.map(|wish| (wish.node, wish.hooks.iter().map(|hook| hook.phase).collect())).collect();
 }
 
-/// A line in the SQL comes after all other hooks, and cannot spread through an anchor or to another version.
+/// A node that is disabled, not selected or in doubt keeps the guard that it has.
+fn guards_increment(analysis: &Analysis, wishes: &[Wish]) -> bool {
+    let wished: FxHashMap<_, _> = wishes.iter().map(|wish| (wish.node.id.0, wish)).collect();
+    let has_guard = |node: &Node| match wished.get(node.id.0).filter(|wish| ptr::eq(wish.node, node)) {
+        Some(wish) => wish.hooks.iter().any(|hook| hook.phase == Phase::Pre),
+        None => node.hooks(Phase::Pre).iter().any(|sql| sql.contains(Hook::macro_name(Phase::Pre))),
+    };
+    let mut models = analysis.workspace.manifest.all_nodes().filter(|node| node.resource_type == "model");
+    models.any(|node| has_guard(node) && node.config("materialized").text() == "incremental")
+}
+
+/// A line in the code comes after all other hooks, and cannot spread through an anchor or to another version.
 fn takes_line(project: &Project, node: &Node, file: &File) -> bool {
     node.package_name == project.root.name.as_str()
         && matches!(file.role, Role::Node | Role::Snapshots)
-        && node.language != "python"
+        && (node.language != "python" || python_call::is_needed(file.text))
 }
 
 /// A package's node runs the package's own copy of our macros, which is not ours to mend.

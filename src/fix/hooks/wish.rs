@@ -1,24 +1,37 @@
 //! Which hooks each node should have.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Analysis;
-use crate::coverage::{Guard, Protection, guard};
+use crate::coverage::{Guard, Protection, Write};
 use crate::fix::doubted::Doubted;
 use crate::generated::{Hook, PREFIX};
+use crate::jinja::is_template;
 use crate::manifest::Node;
-use crate::project::{Project, Role};
+use crate::project::{Project, Role, config};
 use crate::rules::Rule;
 use crate::workspace::Workspace;
 
 pub struct Wish {
     pub node: &'static Node,
     pub hooks: Vec<Hook>,
+    /// The user's post-hooks that the table check must follow.
+    pub changing_hooks: Vec<Cow<'static, str>>,
     /// The manifest shows working guards for all its keys.
     pub is_guarded: bool,
     /// It shows a guard whose macros are missing or edited.
     pub is_untrusted: bool,
+}
+
+impl Wish {
+    /// A hook that dbt renders while it parses may be any of those in the manifest, or another in another target.
+    pub fn must_follow(&self, post_hook: &config::Hook) -> bool {
+        (!post_hook.is_verbatim && is_template(post_hook.sql))
+            || self.changing_hooks.iter().any(|sql| sql.trim() == post_hook.sql.trim())
+    }
 }
 
 /// One for each selected node that has a key or may have a hook of ours.
@@ -50,15 +63,14 @@ fn mentions_hook(workspace: &Workspace, project: &Project, node: &Node) -> bool 
 fn wish(analysis: &Analysis, node: &'static Node, protections: &[Protection]) -> Wish {
     let unique = || protections.iter().filter(|found| !found.key.is_foreign());
     let keys: Vec<_> = unique().map(|found| found.key.columns.clone()).collect();
-    let phases = if keys.is_empty() || analysis.ignores(&node.id, Rule::UnguardedWrite) {
-        &[]
-    } else {
-        guard::needed(&analysis.workspace, node)
-    };
+    let guarded = unique().next().filter(|_| !analysis.ignores(&node.id, Rule::UnguardedWrite));
+    let Write { checks: phases, changing_hooks } =
+        guarded.map(|found| found.write.clone()).unwrap_or_default();
     Wish {
         node,
         hooks: phases.iter().map(|&phase| Hook { phase, keys: keys.clone(), node: None }).collect(),
-        is_guarded: !phases.is_empty() && unique().all(|found| found.guard == Guard::InPlace),
+        is_guarded: !phases.is_empty() && unique().all(|found| found.guard.has_hooks()),
+        changing_hooks,
         is_untrusted: unique().any(|found| found.guard == Guard::Untrusted),
     }
 }

@@ -125,12 +125,13 @@ fn depends_on(protection: &Protection, name: &str) -> bool {
 }
 
 fn hooks(analysis: &Analysis) -> Vec<Check> {
+    let needing = |phase| {
+        analysis.protections.iter().filter(move |Protection { key, write, .. }| {
+            !analysis.ignores(&key.node.id, Rule::UnguardedWrite) && write.checks.contains(&phase)
+        })
+    };
     let hook = |phase, id, title, method| {
-        let is_needed = analysis.protections.iter().any(|Protection { key, .. }| {
-            !key.is_foreign()
-                && !analysis.ignores(&key.node.id, Rule::UnguardedWrite)
-                && guard::needed(&analysis.workspace, key.node).contains(&phase)
-        });
+        let is_needed = needing(phase).next().is_some();
         let is_present = is_installed(analysis, Hook::macro_name(phase));
         Check { is_present, ..Check::new(id, title, method, is_needed) }
     };
@@ -152,7 +153,13 @@ fn hooks(analysis: &Analysis) -> Vec<Check> {
             tables: 2,
             ..hook(Phase::Pre, "guard_join", "guard, on a join that fans out", join)
         });
-        checks.push(hook(Phase::Pre, "guard_append", "guard, on an append", append));
+        let append = Check {
+            is_needed: needing(Phase::Pre)
+                .any(|found| found.key.node.config("materialized").text() == "incremental"),
+            is_present: guard::reads_old_rows(&analysis.workspace, &analysis.workspace.namespace.root),
+            ..hook(Phase::Pre, "guard_append", "guard, on an append", append)
+        };
+        checks.extend(Some(append).filter(|check| check.is_needed || check.is_present));
     }
     let after = hook(Phase::Post, "table_check", "table check after the write", Method::TableCheck);
     checks.extend(Some(after).filter(|check| check.is_needed || check.is_present));

@@ -14,7 +14,7 @@ use super::Dbt;
 use super::catalog::{Table, described_keys};
 use super::scratch::{Facts, Scratch};
 use crate::analysis::Analysis;
-use crate::coverage::{Guard, Protection};
+use crate::coverage::Protection;
 use crate::jinja::literal;
 use crate::manifest::Node;
 use crate::project::Project;
@@ -125,7 +125,7 @@ pub fn run(dbt: &Dbt, project: &Project, analysis: &Analysis) -> Result<Verifica
     let described = described_keys(&Table::new(["", "", "parent"]), planted("description")?);
     let mut target = planted("target")?.concat().into_iter();
     let unguarded = (analysis.protections.iter())
-        .filter(|protection| !matches!(protection.guard, Guard::NotNeeded | Guard::InPlace))
+        .filter(|protection| protection.guard.is_broken())
         .map(|protection| (protection.key.node, Rule::UnguardedWrite));
     let untested = (analysis.protections.iter())
         .filter(|protection| !checks::cover(&checks, protection))

@@ -7,6 +7,7 @@ import org.apache.spark.sql.catalyst.plans._
 import org.apache.spark.sql.catalyst.plans.logical._
 import org.apache.spark.sql.catalyst.rules.Rule
 import org.apache.spark.sql.connector.catalog.constraints.ForeignKey
+import org.apache.spark.sql.execution.datasources.LogicalRelation
 import org.apache.spark.sql.execution.datasources.v2.DataSourceV2Relation
 
 class LabExtensions extends (SparkSessionExtensions => Unit) {
@@ -60,6 +61,9 @@ object TrustRely extends Rule[LogicalPlan] with PredicateHelper {
       case LabRelation(table) =>
         val names = plan.output.filter(columns.contains).map(_.name.toLowerCase)
         table.declared.filter(_.rely).flatMap(Metastore.keyColumns).exists(_.forall(names.contains))
+      // The benchmark's Parquet tables cannot hold a constraint, so a property names their key.
+      case files: LogicalRelation =>
+        files.catalogTable.flatMap(_.properties.get("relylab.key")).exists(key => columns.exists(_.name == key))
       case Project(list, child) => isUnique(child, list.filter(e => columns.contains(e.toAttribute)))
       case _: Filter | _: Sort | _: Window | _: GlobalLimit | _: LocalLimit | Join(_, _, LeftSemi | LeftAnti, _, _) =>
         isUnique(plan.children.head, columns.toSeq)

@@ -1,0 +1,3 @@
+packages:
+  - local: dbt_utils
+  - local: dbt_constraints

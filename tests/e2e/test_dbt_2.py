@@ -1,0 +1,79 @@
+"""The macros on dbt 2.0. It has no driver that reaches the lab, so it renders their SQL and the lab then runs that."""
+
+import json
+import re
+
+from hooks import call, config
+from support import REPO
+
+DBT = REPO / "tests/lab/.venv-2.0/bin/dbt"
+PROFILE = {"type": "databricks", "host": "127.0.0.1", "http_path": "/x", "token": "x", "catalog": "main"}
+# Each statement is printed, and gets the answer that the model's `meta` asks for.
+STAND_INS = """
+{% macro databricks__create_schema(relation) %}{% endmacro %}
+{% macro run_query(sql) %}
+  {% do print('SENT ' ~ tojson([model.name, sql])) %}
+  {% if sql.startswith('describe') %}{{ return({'rows': [['id', 'int'], ['v', 'int']]}) }}{% endif %}
+  {% if sql.startswith('explain') %}{{ return({'rows': [['== Physical Plan ==']]}) }}{% endif %}
+  {{ return({'rows': [[var('found', 0), 2]]}) }}
+{% endmacro %}
+{% macro hooked() %}
+  {% for hook in pre_hooks + post_hooks %}{% do render(hook.get('sql')) %}{% endfor %}
+{% endmacro %}
+{% materialization table, adapter='databricks' %}{% do hooked() %}{{ return({'relations': []}) }}{% endmaterialization %}
+"""
+BATCH = "select * from values (1, 1), (1, 2) as t(id, v); -- it's the end"
+HOOKS = {
+    "plain": {},
+    "contracted": {"contract": {"enforced": True}},
+    "appended": {"incremental_strategy": "append"},
+    "merged": {"incremental_strategy": "merge", "unique_key": "v"},
+}
+TESTS = {
+    "unique": "databricks__test_unique('stored', 'id')",
+    "batched": "databricks__test_aggregated_unique('stored', ['id', 'v'])",
+    "combination": "databricks__test_unique_combination_of_columns('stored', ['id'], true)",
+    "primary": "databricks__test_primary_key('stored', ['id'])",
+    "unique_key": "databricks__test_unique_key('stored', ['id'])",
+    "singular": "rely_fix_duplicate_keys('stored', ['id'])",
+    "orphans": "rely_fix_orphans('stored', ['v'], 'stored', ['id'])",
+}
+
+
+def test_the_macros_run_and_their_sql_finds_the_duplicate(new_project):
+    project = new_project()
+    project.install_macros()
+    # dbt.is_incremental() needs the driver.
+    guard = project.folder / "macros/rely_fix/guard.sql"
+    guard.write_text(guard.read_text().replace("dbt.is_incremental()", "config.get('incremental_strategy')"))
+    project.write("macros/stand_ins.sql", STAND_INS)
+    project.write("profiles.yml", {"lab": {"target": "t", "outputs": {"t": PROFILE | {"schema": project.schema}}}})
+    columns = [{"name": name, "data_type": "int"} for name in ("id", "v")]
+    project.write("models/contracted.yml", {"models": [{"name": "contracted", "columns": columns}]})
+    for name, settings in HOOKS.items():
+        hook = call("rely_fix_guard", [["id"]])
+        project.write(f"models/{name}.sql", config(materialized="table", pre_hook=hook, **settings) + BATCH)
+        project.sql(f"create table {name} as select 7 as id, 7 as v")
+    hook = call("rely_fix_check_table", [["id"]])
+    project.write("models/stored.sql", config(materialized="table", post_hook=hook) + "select 1 as id")
+    project.sql("create table stored (id int primary key rely, v int)", "insert into stored values (1, 1), (1, 2)")
+    for name, test in TESTS.items():
+        hook = "{% do run_query('select count(*) from (' ~ " + test + " ~ ')') %}"
+        project.write(f"models/test_{name}.sql", config(materialized="table", pre_hook=hook) + "select 1")
+
+    def run(*arguments):
+        # The wheel would go to the network for a driver, so it gets none.
+        quiet = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DBT_DISABLE_VERSION_CHECK": "1"}
+        done = project.run("unshare", "--map-root-user", "--net", DBT, "run", *arguments, **quiet)
+        return done.returncode, done.stdout + done.stderr
+
+    status, output = run()
+    assert status == 0, output
+    sent = [json.loads(line) for line in re.findall(r"SENT (.*)", output)]
+    found = {name: project.sql(sql)[0][0] for name, sql in sent if sql.startswith("select count")}
+    assert found == dict.fromkeys([*HOOKS, "stored", *(f"test_{name}" for name in TESTS)], 1)
+
+    status, output = run("--vars", "{found: 1, rely_fix_show: 5, rely_fix_skip: [merged]}")
+    assert status != 0 and "leaves merged unchecked" in output
+    failed = set(re.findall(r"dbt-rely-fix: (\w+) has 1 duplicated key in \(id\), such as \(1\)", output))
+    assert failed == {*HOOKS, "stored"} - {"merged"}, output
