@@ -12,7 +12,7 @@ PROFILE = {"type": "databricks", "host": "127.0.0.1", "http_path": "/x", "token"
 STAND_INS = """
 {% macro databricks__create_schema(relation) %}{% endmacro %}
 {% macro run_query(sql) %}
-  {% do print('SENT ' ~ tojson([model.name, sql])) %}
+  {% if execute %}{% do print('SENT ' ~ tojson([model.name, sql])) %}{% endif %}
   {% if sql.startswith('describe') %}{{ return({'rows': [['id', 'int'], ['v', 'int']]}) }}{% endif %}
   {% if sql.startswith('explain') %}{{ return({'rows': [['== Physical Plan ==']]}) }}{% endif %}
   {{ return({'rows': [[var('found', 0), 2]]}) }}
