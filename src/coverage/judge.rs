@@ -16,14 +16,15 @@ use crate::dbt::jinja::literal::Call;
 use crate::dbt::jinja::tags::tags;
 use crate::dbt::jinja::{Assumptions, Rendered};
 use crate::dbt::key::Key;
-use crate::dbt::manifest::{Fields, Json, Macro, Node, Text};
+use crate::dbt::manifest::{Fields, Macro, Node};
 use crate::dbt::workspace::Workspace;
 use crate::generated;
-use crate::text::same_name;
+use crate::keys::HintCache;
 
 pub struct Judge<'a> {
     pub workspace: &'a Workspace,
     pub trust: Trust,
+    pub(super) hints: HintCache,
     /// The overrides that `apply` keeps in the project while it has a key.
     pub overrides: Vec<&'static Override>,
     views: Views<'a>,
@@ -56,7 +57,13 @@ impl<'a> Judge<'a> {
     pub fn new(workspace: &'a Workspace) -> Self {
         let is_usable = |found: &&Override| found.is_used(workspace) && found.can_install(workspace);
         let overrides = overrides::ALL.into_iter().filter(is_usable).collect();
-        Self { workspace, trust: Trust::new(workspace), overrides, views: Views::new(workspace) }
+        Self {
+            workspace,
+            trust: Trust::new(workspace),
+            overrides,
+            views: Views::new(workspace),
+            hints: HintCache::new(workspace.renderer),
+        }
     }
 
     /// None for a test such as `not_null`, which has nothing to do with duplicates or orphans.
@@ -147,8 +154,14 @@ impl<'a> Judge<'a> {
         counted: &dyn Fn(bool) -> QueryFacts,
     ) -> JudgedTest {
         let workspace = self.workspace;
+        let overridden = || match workspace.subject(test) {
+            Some(subject) if subject.config("materialized").text() == "ephemeral" => QueryFacts::unknown(
+                "on an ephemeral model it cannot use a window, which fails on a MAP column",
+            ),
+            _ => counted(true),
+        };
         let facts = |dispatched: &Override| match dispatched.winner(workspace) {
-            Some(winner) if self.trust.trusts(winner) => counted(true),
+            Some(winner) if self.trust.trusts(winner) => overridden(),
             // dbt's own wrapper only passes its arguments on.
             Some(winner) if dispatched == UNIQUE && !dispatched.is_stock(workspace, winner) => {
                 self.rendered(test, workspace.renderer.unique_test(test, winner))
@@ -168,7 +181,7 @@ impl<'a> Judge<'a> {
         };
         let after_apply = routes
             .iter()
-            .map(|route| if self.overrides.contains(route) { counted(true) } else { facts(route) });
+            .map(|route| if self.overrides.contains(route) { overridden() } else { facts(route) });
         let after_apply =
             routes.iter().any(|route| self.overrides.contains(route)).then(|| worse(after_apply.collect()));
         let facts = worse(routes.iter().map(|route| facts(route)).collect());
@@ -201,12 +214,7 @@ impl<'a> Judge<'a> {
         let values: Vec<_> = by.iter().map(|by| scope.value(by, None)).collect();
         let unknown_because = (values.contains(&Value::Other) && !subject.is_see_through())
             .then(|| "it tests an expression".to_owned());
-        // A MAP cannot be ordered, so for one our overrides fall back to the GROUP BY.
-        let is_map = |(name, column): &(Text, Json)| {
-            let is_counted = || counted_by.iter().any(|by| same_name(by.trim_matches('`'), name));
-            is_counted() && column.get("data_type").text().to_lowercase().replace(' ', "").contains("map<")
-        };
-        if !with_window || (subject.columns.0.contains('<') && subject.column_list().iter().any(is_map)) {
+        if !with_window {
             return QueryFacts { groupings: vec![values], unknown_because, ..QueryFacts::default() };
         }
         let proof = scope.sources[0].relation.whole().and_then(|rows| {

@@ -4,9 +4,11 @@ pub mod guard;
 mod judge;
 mod known;
 pub mod overrides;
+mod row_changes;
 pub mod strictness;
 mod trust;
 mod views;
+pub mod write;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use guard::Guard;
 pub use judge::Judge;
 pub use trust::Trust;
+pub use write::Write;
 
 use crate::databricks::verdict::Verdict;
 use crate::dbt::key::Key;
@@ -24,6 +27,8 @@ pub struct Protection {
     pub key: Key,
     /// The tests that may check the key, safe or not.
     pub tests: Vec<KeyTest>,
+    /// The same for all primary and unique keys of a node.
+    pub write: Write,
     pub guard: Guard,
     /// The default materialization drops some of the key's columns, and a test covers those that are left.
     pub is_narrowed_key_tested: bool,
@@ -55,7 +60,15 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
     let distinct: FxHashMap<_, _> = tests.iter().flatten().map(|test| (test.id.0, *test)).collect();
     let readings: FxHashMap<_, _> =
         distinct.into_par_iter().filter_map(|(id, test)| Some((id, judge.read(test)?))).collect();
-    let protection = |(key, tests): (Key, Vec<&'static Node>)| {
+    let write = |keys: &[Key]| {
+        let unique: Vec<_> = keys.iter().filter(|key| !key.is_foreign()).collect();
+        let write = Write::of(judge, keys[0].node, &unique);
+        keys.iter()
+            .map(|key| if key.is_foreign() { Write::default() } else { write.clone() })
+            .collect::<Vec<_>>()
+    };
+    let writes: Vec<_> = keys.par_chunk_by(|a, b| a.node == b.node).flat_map_iter(write).collect();
+    let protection = |((key, tests), write): ((Key, Vec<&'static Node>), Write)| {
         let readings = || tests.iter().filter_map(|test| Some((*test, readings.get(test.id.0)?)));
         let judged = readings().filter_map(|(test, reading)| {
             let [verdict, after_apply] = reading.verdicts(&key);
@@ -68,12 +81,12 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
             narrowed.iter().any(|key| readings().any(|(_, test)| test.verdicts(key)[when] == Verdict::Safe))
         };
         let [is_narrowed_key_tested, is_narrowed_key_tested_after_apply] = [0, 1].map(is_narrowed_tested);
-        let guard = guard::assess(judge, &key);
+        let guard = guard::assess(judge, &key, &write);
         verbose!("the guard is {guard:?} for the {key} of {}", key.node.id);
         let tests = judged.collect();
-        Protection { key, tests, guard, is_narrowed_key_tested, is_narrowed_key_tested_after_apply }
+        Protection { key, tests, write, guard, is_narrowed_key_tested, is_narrowed_key_tested_after_apply }
     };
-    keys.into_par_iter().zip(tests).map(protection).collect()
+    keys.into_par_iter().zip(tests).zip(writes).map(protection).collect()
 }
 
 /// The node, and the views and ephemeral models through which a query can read it.

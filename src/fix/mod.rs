@@ -4,6 +4,7 @@ mod files;
 mod hooks;
 mod plan;
 mod possibly_keyed;
+mod python_call;
 pub mod sql_line;
 mod target;
 mod write;

@@ -33,6 +33,8 @@ pub struct Plan {
     pub macros: Vec<&'static str>,
     /// By node id, why its hooks cannot be added.
     pub(super) obstacles: BTreeMap<&'static str, String>,
+    /// Will an incremental model have the guard?
+    pub(super) guards_increment: bool,
 }
 
 impl Plan {

@@ -1,9 +1,11 @@
 //! The formats of what `apply` writes into a project. Users store these, so every later release must read them.
 
+mod format_1;
 mod hook;
 pub mod line;
 pub mod macros;
 mod names;
+pub mod python_call;
 mod stamp;
 pub mod test;
 

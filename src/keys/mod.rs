@@ -18,6 +18,7 @@ use rustc_hash::FxHashSet;
 
 pub use found::{InertRely, Keys, Suppression, UnresolvedRely};
 pub use hints::HintCache;
+pub use variants::scripts_sent;
 
 use crate::dbt::manifest::Node;
 use crate::dbt::workspace::Workspace;

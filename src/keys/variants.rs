@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use minijinja::Value;
 
-use super::hints::TemplateHints;
+use super::hints::{HintCache, TemplateHints};
 use crate::dbt::jinja::{Assumptions, BRANCH, Rendered, Renderer};
 use crate::dbt::manifest::Node;
 
@@ -66,4 +66,20 @@ impl Variants {
             _ => true,
         })
     }
+}
+
+/// All the SQL that a hook can send under any target or variable. None if that cannot be worked out.
+pub fn scripts_sent(
+    hook: &str,
+    node: &'static Node,
+    hints: &HintCache,
+    renderer: &'static Renderer,
+) -> Option<Vec<String>> {
+    let variants = Variants::of(hook, node, &hints.of(hook, node), renderer);
+    let scripts = variants.renderings.into_iter().map(|(_, rendered)| {
+        (rendered.failure.is_none() || rendered.has_raised)
+            .then(|| rendered.statements.into_iter().chain([rendered.text]))
+    });
+    let scripts = scripts.collect::<Option<Vec<_>>>().filter(|_| variants.is_complete)?;
+    Some(scripts.into_iter().flatten().collect())
 }

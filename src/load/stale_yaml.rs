@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::hook_data;
 use super::watched::Watched;
-use crate::coverage::{guard, strictness};
+use crate::coverage::{strictness, write};
 use crate::dbt::freshness::changes::Change;
 use crate::dbt::freshness::comparison::{Compared, Comparison};
 use crate::dbt::manifest::{Node, Phase};
@@ -39,7 +39,7 @@ fn relation(comparison: &Comparison, hint_cache: &HintCache, node: &'static Node
         hook_data::compare(comparison, hint_cache, node, file)?;
         let (layers, entry) = (comparison.workspace.layers(node), comparison.workspace.entry(node));
         let mut keys = vec!["enabled"];
-        keys.extend(guard::configs().filter(|_| node.resource_type == "model"));
+        keys.extend(write::configs().filter(|_| node.resource_type == "model"));
         keys.extend((!node.is_source()).then_some("persist_constraints"));
         comparison.configs(node, &layers, &keys)?;
         comparison.table_name(node, &layers, entry, file)?;

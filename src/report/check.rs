@@ -5,6 +5,7 @@ use serde_json::json;
 use super::findings::Report;
 use crate::analysis::Analysis;
 use crate::baseline::Baseline;
+use crate::coverage::Guard;
 use crate::model::{Finding, Remedy};
 use crate::text::count;
 
@@ -31,6 +32,9 @@ fn passed(analysis: &Analysis, report: &Report) -> String {
     match (analysis.protections.len(), analysis.suppressions.len()) {
         _ if report.old_findings().any(Finding::is_error) => "No new errors.".to_owned(),
         (0, _) => "No RELY keys found.".to_owned(),
+        (keys, 0) if analysis.protections.iter().any(|found| found.guard == Guard::RefreshesAlone) => {
+            format!("No errors on {}.", count(keys, "RELY key"))
+        }
         (1, 0) => "The RELY key is protected.".to_owned(),
         (keys, 0) => format!("All {keys} RELY keys are protected."),
         (keys, rules) => {

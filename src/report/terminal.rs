@@ -8,6 +8,7 @@ pub const WIDTH: usize = 80;
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 
 /// Whether output carries colour.
 #[derive(Clone, Copy, PartialEq, Eq)]

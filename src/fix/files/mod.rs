@@ -11,7 +11,7 @@ use super::plan::Change;
 use super::target::Targets;
 use crate::dbt::manifest::clean_path;
 use crate::dbt::project::{Package, join};
-use crate::generated::{FOLDER, FORMAT, Stamp, same_code, stamped};
+use crate::generated::{FOLDER, FORMAT, Stamp, stamped};
 use crate::model::{File, Role};
 use crate::text;
 
@@ -87,8 +87,7 @@ impl<'a> Files<'a> {
 }
 
 fn is_current(file: &File, body: &str) -> bool {
-    Stamp::read(file.text)
-        .is_some_and(|stamp| stamp.format == FORMAT && same_code(stamp.body, body) && stamp.is_intact())
+    Stamp::read(file.text).is_some_and(|stamp| stamp.is_of(body))
 }
 
 fn replaceable(file: &'static File) -> Result<&'static File> {

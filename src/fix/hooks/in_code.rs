@@ -1,4 +1,4 @@
-//! The hooks of the root project's SQL models and snapshots, as a line in their code.
+//! The hooks of the root project's models and snapshots, as a line in their code.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -11,8 +11,8 @@ use crate::dbt::jinja::tags::{self, Tag, Token};
 use crate::dbt::manifest::{Node, Phase};
 use crate::dbt::workspace::Workspace;
 use crate::fix::plan::{Change, Plan};
-use crate::fix::sql_line;
 use crate::fix::target::Targets;
+use crate::fix::{python_call, sql_line};
 use crate::generated::{Hook, line};
 use crate::model::File;
 use crate::text;
@@ -110,9 +110,11 @@ impl Editor<'_> {
         if self.has_users_guard(required) {
             return None;
         }
-        let code = sql_line::with_hooks(code, &required.hooks, newline, &|tag| {
-            self.may_add_hook(required.node, tag)
-        });
+        if required.node.language == "python" {
+            return Some(python_call::with_hook(code, required.hooks.first()));
+        }
+        let code =
+            sql_line::with_hooks(code, &required.hooks, newline, &|tag| self.may_add_hook(required, tag));
         let needs_opening =
             required.hooks.iter().any(|hook| self.has_hook_from_vars(required.node, hook.phase));
         Some(if needs_opening { sql_line::with_opening(code, newline) } else { code })
@@ -133,9 +135,9 @@ impl Editor<'_> {
                 .all(|hook| parsed.contains(Hook::macro_name(hook.phase)) || is_in_yaml(hook))
     }
 
-    fn may_add_hook(&self, node: &Node, tag: &Tag) -> bool {
+    fn may_add_hook(&self, required: &RequiredHooks, tag: &Tag) -> bool {
         let configures = |token| matches!(token, Token::Name(name) if self.configuring.contains(name));
-        guard::may_add_pre_hook(self.workspace, node, tag)
+        required.hooks.iter().any(|hook| guard::may_add_hook(self.workspace, required.node, tag, hook.phase))
             || (!self.configuring.is_empty() && tag.tokens().any(configures))
     }
 

@@ -4,12 +4,15 @@ mod in_code;
 mod in_yaml;
 mod required;
 
+use std::ptr;
+
 use rustc_hash::FxHashMap;
 
 use super::plan::Plan;
+use super::python_call;
 use super::target::Targets;
 use crate::analysis::Analysis;
-use crate::dbt::manifest::Node;
+use crate::dbt::manifest::{Node, Phase};
 use crate::dbt::project::Project;
 use crate::generated::Hook;
 use crate::model::{File, Role};
@@ -29,9 +32,10 @@ pub fn plan(analysis: &Analysis, project: &Project, targets: &Targets, plan: &mu
         let missing = yaml.reconcile(required, file.is_some());
         match file {
             Some(file) => by_file.entry(&file.name).or_insert((file, Vec::new())).1.push(required),
-            None => missing.into_iter().for_each(|hook| yaml.add(required.node, hook)),
+            None => missing.into_iter().for_each(|hook| yaml.add(required, hook)),
         }
     }
+    plan.guards_increment = guards_increment(analysis, &all_required);
     let mut touched = yaml.finish(plan);
     touched.extend(in_code::plan(analysis, targets, by_file.into_values().collect(), plan));
     touched.retain(|id| !plan.obstacles.contains_key(id));
@@ -41,11 +45,22 @@ pub fn plan(analysis: &Analysis, project: &Project, targets: &Targets, plan: &mu
         .collect();
 }
 
-/// A line in the SQL comes after all other hooks, and cannot spread through an anchor or to another version.
+/// A node that is disabled, not selected or in doubt keeps the guard that it has.
+fn guards_increment(analysis: &Analysis, all_required: &[RequiredHooks]) -> bool {
+    let by_id: FxHashMap<_, _> = all_required.iter().map(|required| (required.node.id.0, required)).collect();
+    let has_guard = |node: &Node| match by_id.get(node.id.0).filter(|required| ptr::eq(required.node, node)) {
+        Some(required) => required.hooks.iter().any(|hook| hook.phase == Phase::Pre),
+        None => node.hooks(Phase::Pre).iter().any(|sql| sql.contains(Hook::macro_name(Phase::Pre))),
+    };
+    let mut models = analysis.workspace.manifest.all_nodes().filter(|node| node.resource_type == "model");
+    models.any(|node| has_guard(node) && node.config("materialized").text() == "incremental")
+}
+
+/// A line in the code comes after all other hooks, and cannot spread through an anchor or to another version.
 fn takes_line(project: &Project, node: &Node, file: &File) -> bool {
     node.package_name == project.root.name.as_str()
         && matches!(file.role, Role::Node | Role::Snapshots)
-        && node.language != "python"
+        && (node.language != "python" || python_call::is_needed(file.text))
 }
 
 /// A package's node runs the package's own copy of our macros, which is not ours to mend.

@@ -1,12 +1,15 @@
 //! Which hooks each node should have.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Analysis;
-use crate::coverage::{Guard, Protection, guard};
+use crate::coverage::{Guard, Protection, Write};
+use crate::dbt::jinja::is_template;
 use crate::dbt::manifest::Node;
-use crate::dbt::project::Project;
+use crate::dbt::project::{Project, config};
 use crate::dbt::workspace::Workspace;
 use crate::fix::possibly_keyed::PossiblyKeyed;
 use crate::generated::{Hook, PREFIX};
@@ -15,10 +18,20 @@ use crate::model::{Role, Rule};
 pub struct RequiredHooks {
     pub node: &'static Node,
     pub hooks: Vec<Hook>,
+    /// The user's post-hooks that the table check must follow.
+    pub changing_hooks: Vec<Cow<'static, str>>,
     /// The manifest shows working guards for all its keys.
     pub is_guarded: bool,
     /// It shows a guard whose macros are missing or edited.
     pub is_untrusted: bool,
+}
+
+impl RequiredHooks {
+    /// A hook that dbt renders while it parses may be any of those in the manifest, or another in another target.
+    pub fn must_follow(&self, post_hook: &config::Hook) -> bool {
+        (!post_hook.is_verbatim && is_template(post_hook.sql))
+            || self.changing_hooks.iter().any(|sql| sql.trim() == post_hook.sql.trim())
+    }
 }
 
 /// One for each selected node that has a key or may have a hook of ours.
@@ -50,15 +63,14 @@ fn mentions_hook(workspace: &Workspace, project: &Project, node: &Node) -> bool 
 fn for_node(analysis: &Analysis, node: &'static Node, protections: &[Protection]) -> RequiredHooks {
     let unique = || protections.iter().filter(|found| !found.key.is_foreign());
     let keys: Vec<_> = unique().map(|found| found.key.columns.clone()).collect();
-    let phases = if keys.is_empty() || analysis.ignores(&node.id, Rule::UNGUARDED_WRITE) {
-        &[]
-    } else {
-        guard::needed(&analysis.workspace, node)
-    };
+    let guarded = unique().next().filter(|_| !analysis.ignores(&node.id, Rule::UNGUARDED_WRITE));
+    let Write { checks: phases, changing_hooks } =
+        guarded.map(|found| found.write.clone()).unwrap_or_default();
     RequiredHooks {
         node,
         hooks: phases.iter().map(|&phase| Hook { phase, keys: keys.clone(), node: None }).collect(),
-        is_guarded: !phases.is_empty() && unique().all(|found| found.guard == Guard::InPlace),
+        is_guarded: !phases.is_empty() && unique().all(|found| found.guard.has_hooks()),
+        changing_hooks,
         is_untrusted: unique().any(|found| found.guard == Guard::Untrusted),
     }
 }

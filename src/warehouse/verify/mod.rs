@@ -80,7 +80,7 @@ pub fn run(dbt: &Dbt, project: &Project, analysis: &Analysis) -> Result<Verifica
     gaps.retain(|gap| match gap.rule {
         Rule::UNTESTED_KEY | Rule::UNTESTED_FOREIGN_KEY => uncovered.contains(&gap.subject),
         Rule::UNRESOLVED_RELY => analysis.unresolved.iter().any(|found| found.subject == gap.subject),
-        rule => rule == Rule::UNGUARDED_WRITE,
+        rule => rule == Rule::UNGUARDED_WRITE && gap.is_error(),
     });
     fix::mark_unfixable(analysis, &mut gaps);
     let trials: Vec<_> = checks.into_iter().map(|check| Trial::judge(check, &results, &prefix)).collect();
