@@ -16,6 +16,7 @@ pub mod generated;
 mod interrupt;
 pub mod keys;
 pub mod memo;
+pub mod outside;
 pub mod report;
 pub mod rules;
 pub mod sql;
