@@ -1,17 +1,19 @@
 //! Checks in YAML: Soda checks and contracts, ODCS data contracts, and a bundle's alerts.
 
+use regex::regex;
+
 use super::dashboard::read_alert_query;
 use super::found::{Shape, Tool};
 use super::name::UNKNOWN;
 use super::sql::{Relation, Rule, Session};
 use super::suppression::Suppressions;
-use super::text::{Text, pattern};
+use super::text::Text;
 use crate::dbt::project::yaml::{Kind, Yaml};
 use crate::sql::quoted;
 
 /// Most YAML in a repository is none of these, and may be a template that does not parse.
 pub fn may_hold_checks(text: &str) -> bool {
-    pattern!(r#"(?m)^\s*["']?(checks for |for each (dataset|table) |query_text:)|^dataset:|^kind:\s*["']?DataContract"#)
+    regex!(r#"(?m)^\s*["']?(checks for |for each (dataset|table) |query_text:)|^dataset:|^kind:\s*["']?DataContract"#)
         .is_match(text)
 }
 
@@ -105,8 +107,7 @@ impl Reader<'_> {
         let table = self.session.table(&table.replace('"', "`"));
         for check in checks.items() {
             let (name, settings) = entry(check);
-            if let Some(metric) =
-                pattern!(r"^duplicate_(?:count|percent)\s*\(([^)]*)\)").captures(name.text())
+            if let Some(metric) = regex!(r"^duplicate_(?:count|percent)\s*\(([^)]*)\)").captures(name.text())
             {
                 self.group_count(&table, name, &metric[1].split(',').collect::<Vec<_>>(), Tool::SodaChecks);
             }
@@ -178,7 +179,7 @@ impl Reader<'_> {
                     let columns = column.map_or_else(|| listed.collect(), |column| vec![column]);
                     self.group_count(&table, metric, &columns, Tool::Odcs);
                 }
-                let placeholder = pattern!(r"\$?\{(?:(object|model|table)|property|field|column)\}");
+                let placeholder = regex!(r"\$?\{(?:(object|model|table)|property|field|column)\}");
                 let query = self.scalar(quality.get("query")).replace_all(placeholder, |found| {
                     if found.get(1).is_some() { physical_name(object) } else { column.unwrap_or(UNKNOWN) }
                         .into()

@@ -15,6 +15,7 @@ mod found;
 mod json;
 mod name;
 mod notebook;
+mod open;
 mod python;
 mod rewrite;
 mod sql;

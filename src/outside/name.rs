@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use super::text::pattern;
+use regex::regex;
 
 /// Stands for text that only a run would show.
 pub const UNKNOWN: &str = "__unknown__";
@@ -15,7 +15,7 @@ pub fn guessed(value: &str) -> String {
     if value.is_empty() {
         return UNKNOWN.to_owned();
     }
-    pattern!(r"\b[\p{L}_]\w*").replace_all(&plain(value), format!("{GUESS}$0")).into_owned()
+    regex!(r"\b[\p{L}_]\w*").replace_all(&plain(value), format!("{GUESS}$0")).into_owned()
 }
 
 /// The text with each guess taken as true.

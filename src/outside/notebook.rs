@@ -1,8 +1,10 @@
 //! Splits a file into cells of SQL or Python. A file that is no notebook is one cell.
 
+use regex::regex;
+
 use super::file::Format;
 use super::json::Json;
-use super::text::{Text, pattern, range_in};
+use super::text::{Text, range_in};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -31,10 +33,10 @@ impl Notebook {
             Format::Python => Language::Python,
             _ => Language::Unsupported,
         };
-        let Some(header) = pattern!(r"\A\s*(#|--|//) Databricks notebook source").find(&text) else {
+        let Some(header) = regex!(r"\A\s*(#|--|//) Databricks notebook source").find(&text) else {
             return Ok(Self { cells: vec![(language, text)], ..Self::default() });
         };
-        let sources = pattern!(r"(?mR)^(#|--|//) COMMAND -{10}[ \t]*$").split(&text[header.end()..]);
+        let sources = regex!(r"(?mR)^(#|--|//) COMMAND -{10}[ \t]*$").split(&text[header.end()..]);
         let cells = sources.zip(1..).filter_map(|(source, number)| {
             cell(without_magic_marks(text.part(range_in(&text, source))).in_cell(number), language)
         });
@@ -77,9 +79,21 @@ fn language(name: &str) -> Option<Language> {
     })
 }
 
+/// A notebook runs a cell that is indented as a whole.
+pub fn unindented(cell: Text) -> Text {
+    let first_line = cell.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
+    let indent = &first_line[..first_line.len() - first_line.trim_start().len()];
+    if indent.is_empty() {
+        return cell;
+    }
+    cell.replace_all(regex!(r"(?m)^[ \t]+"), |found| {
+        found[0].strip_prefix(indent).unwrap_or(&found[0]).into()
+    })
+}
+
 fn without_magic_marks(source: Text) -> Text {
-    let source = source.replace_all(pattern!(r"(?mR)^(#|--|//) DBTITLE .*"), |_| Text::default());
-    let mark = pattern!(r"(?mR)^(#|--|//) MAGIC ?");
+    let source = source.replace_all(regex!(r"(?mR)^(#|--|//) DBTITLE .*"), |_| Text::default());
+    let mark = regex!(r"(?mR)^(#|--|//) MAGIC ?");
     let Some(first) = mark.find(&source) else { return source };
     // Only comments, such as a notebook's environment, come before the first marked line of such a cell.
     let is_comment =
@@ -92,7 +106,7 @@ fn without_magic_marks(source: Text) -> Text {
 
 /// The cell in the language of its opening `%command`. None if it holds no code, as with `%md`.
 fn cell(source: Text, default: Language) -> Option<(Language, Text)> {
-    let Some(command) = pattern!(r"\A\s*%(%?)([\w-]+)").captures(&source) else {
+    let Some(command) = regex!(r"\A\s*%(%?)([\w-]+)").captures(&source) else {
         return Some((default, source));
     };
     let rest = source.part(command.get_match().end()..source.len());

@@ -1,7 +1,8 @@
 //! The safe way to write a check, in its own language or tool.
 
+use regex::regex;
+
 use super::found::Tool;
-use super::text::pattern;
 use crate::sql::quoted;
 
 impl Tool {
@@ -25,7 +26,7 @@ impl Tool {
     /// Each window has an ORDER BY, since Databricks may turn one without it into a GROUP BY.
     pub fn safe_rewrite(self, table: &[String], columns: &[String]) -> String {
         let name = |name: &String| {
-            if pattern!("^[A-Za-z_][A-Za-z0-9_]*$").is_match(name) { name.clone() } else { quoted(name) }
+            if regex!("^[A-Za-z_][A-Za-z0-9_]*$").is_match(name) { name.clone() } else { quoted(name) }
         };
         // A JSON string is also a Python string and a YAML one.
         let string = |text: String| serde_json::Value::from(text).to_string();

@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
+use regex::regex;
+
 use super::found::{Found, ProblemKind};
-use super::text::{Text, pattern, range_in};
+use super::text::{Text, range_in};
 
 /// The suppression comments of one text, in order.
 #[derive(Default)]
@@ -20,7 +22,7 @@ struct Suppression {
 
 impl Suppressions {
     pub fn new(text: &Text, found: &mut Found) -> Self {
-        let comment = pattern!(r"(?:#|--|/\*)[ \t]*dbt-rely-fix:[ \t]*ignore\[blind-check\]([^\r\n]*)");
+        let comment = regex!(r"(?:#|--|/\*)[ \t]*dbt-rely-fix:[ \t]*ignore\[blind-check\]([^\r\n]*)");
         let mut suppressions = Vec::new();
         // What is known to be comment lines, so that a long run of them is crossed once.
         let mut code_start = 0;

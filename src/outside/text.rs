@@ -94,7 +94,9 @@ impl Text {
         let mut marks: Vec<_> =
             self.origin(range.start).map(|mark| Mark { at: 0, ..mark }).into_iter().collect();
         let mut from = range.start;
-        for word in value.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        for word in
+            value.split(|c: char| !c.is_ascii_alphanumeric() && c != ')').filter(|word| !word.is_empty())
+        {
             let Some(skipped) = self.get(from..range.end).and_then(|rest| rest.find(word)) else { break };
             let at = offset_in(value, word);
             let is_new =
@@ -145,13 +147,3 @@ pub fn offset_in(whole: &str, part: &str) -> usize {
 pub fn range_in(whole: &str, part: &str) -> Range<usize> {
     offset_in(whole, part)..offset_in(whole, part) + part.len()
 }
-
-/// A regular expression that is compiled on first use.
-macro_rules! pattern {
-    ($pattern:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
-        &*PATTERN
-    }};
-}
-pub(super) use pattern;

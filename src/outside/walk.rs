@@ -1,22 +1,22 @@
 //! Finds a repository's files, and reads no more of them than its keys call for.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use anyhow::{Context, Result};
 use ignore::{WalkBuilder, WalkState};
 use rayon::prelude::*;
+use regex::regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::file::{File, Format, Place, holds_rely};
+use super::file::{File, Format, Place};
 use super::found::{Found, Problem, ProblemKind, Readings};
+use super::open::{holds_rely_in_any_encoding, open, read_bytes, unreadable};
 use super::sql::Session;
-use super::text::{Text, pattern};
+use super::text::Text;
 use super::{audit, contracts, dashboard, python};
 use crate::dbt::project::PROJECT_FILE;
 
-const SIZE_LIMIT: u64 = 128 << 20;
 /// The settings that name the folders which dbt reads or writes, with their defaults.
 const DBT_FOLDERS: &[(&str, &str)] = &[
     ("model-paths", "models"),
@@ -147,38 +147,6 @@ fn dbt_folders(project: &Path) -> Vec<(PathBuf, &'static str)> {
     folders.collect()
 }
 
-fn read_bytes(path: &Path, bytes: &mut Vec<u8>) -> std::io::Result<usize> {
-    bytes.clear();
-    std::fs::File::open(path)?.take(SIZE_LIMIT + 1).read_to_end(bytes)
-}
-
-/// Also in UTF-16, which is not read but must not pass in silence.
-fn holds_rely_in_any_encoding(bytes: &[u8]) -> bool {
-    match bytes {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
-            holds_rely(bytes.iter().copied().filter(|byte| *byte != 0).collect::<Vec<_>>())
-        }
-        _ => holds_rely(bytes),
-    }
-}
-
-fn unreadable(path: &Path, cause: String, file_holds_rely: bool) -> Problem {
-    let place = Place::start_of(&Arc::new(File { path: path.to_owned(), text: String::new() }));
-    Problem { kind: ProblemKind::Unreadable, place, cause, file_holds_rely }
-}
-
-pub(super) fn open(path: &Path) -> Result<Arc<File>, Problem> {
-    let mut bytes = Vec::new();
-    let size = read_bytes(path, &mut bytes).map_err(|cause| unreadable(path, cause.to_string(), false))?;
-    if size as u64 > SIZE_LIMIT {
-        return Err(unreadable(path, format!("it is over {} MiB", SIZE_LIMIT >> 20), holds_rely(&bytes)));
-    }
-    let text = String::from_utf8(bytes).map_err(|error| {
-        unreadable(path, "it is not UTF-8 text".to_owned(), holds_rely_in_any_encoding(error.as_bytes()))
-    })?;
-    Ok(Arc::new(File { path: path.to_owned(), text }))
-}
-
 fn read_all(files: &[&Entry]) -> Readings {
     files.par_iter().map(|file| file.read()).reduce(Readings::default, Readings::merge)
 }
@@ -203,7 +171,7 @@ impl Entry {
         let is_code = matches!(self.format, Format::Python | Format::Jupyter | Format::Sql);
         is_code
             && open(&self.path).is_ok_and(|file| {
-                let mut lines = pattern!(r"(from |import |%run)[^\n]*").find_iter(&file.text);
+                let mut lines = regex!(r"(from |import |%run)[^\n]*").find_iter(&file.text);
                 lines.any(|line| names.iter().any(|name| line.as_str().contains(name)))
             })
     }

@@ -39,6 +39,14 @@ spark.sql('''select 'é' from t
 }
 
 #[test]
+fn a_cell_may_be_indented_or_start_on_the_line_of_its_command() {
+    let start = "-- Databricks notebook source\n-- MAGIC %python";
+    let cells =
+        [format!(" spark.sql('{CHECK}')"), format!("\n-- MAGIC   if a:\n-- MAGIC     spark.sql('{CHECK}')")];
+    assert_checks("a.sql", start, &cells.each_ref().map(|cell| (&**cell, &["GroupCount t(id)"][..])));
+}
+
+#[test]
 fn run_passes_widgets_and_takes_names_back() {
     let setup =
         "# Databricks notebook source\ndbutils.widgets.text('c', 'dev')\nc = dbutils.widgets.get('c')";

@@ -33,6 +33,7 @@ fn dataframe_chains() {
                 DISTINCT,
             ),
             ("df.selectExpr('count(*) - count(distinct id) as extra')", DISTINCT),
+            ("assert df.select('a', 'b').distinct().count() == df.count()", &["DistinctCount t(a, b)"]),
             ("df.exceptAll(df.dropDuplicates(['id']))", DISTINCT),
             ("assert len(df.select('id').distinct().collect()) == df.count()", DISTINCT),
             ("print(df.count(), df.select('id').distinct().count())", &["DistinctCount t(id) shown"]),

@@ -12,6 +12,11 @@ fn a_count_is_a_check_by_what_it_is_compared_with() {
         "",
         &[
             ("select id, count(*) n from t group by all having n >= 2", GROUP),
+            ("select id from t where a = ${a} ${more} group by id having count(*) > 1", GROUP),
+            (
+                "create function f() returns int language python as $$ # it's $$; select 1 from t group by id having count(*) > 1",
+                GROUP,
+            ),
             ("select id from t where day = 1 group by id having 1 < count(id)", GROUP),
             ("with c (k, n) as (select id, sum(1) from t group by 1) select count_if(n <> 1) from c", GROUP),
             ("select sum(n - 1) from (select count(*) n from t group by id)", GROUP),

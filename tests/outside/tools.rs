@@ -86,7 +86,7 @@ fn soda_and_odcs() {
             ("checks for t:\n  - duplicate_percent(id):\n      warn: when > 0", GROUP),
             (
                 "for each dataset D:\n  datasets: [t, include dim_%, u, exclude u]\n  checks:\n    - duplicate_count(id) = 0",
-                &["GroupCount dim_?(id)", GROUP[0]],
+                &[GROUP[0], "GroupCount dim_?(id)"],
             ),
             (
                 "checks for t:\n  - failed rows:\n      fail query: |\n        select id from t\n        group by id having count(*) > 1",

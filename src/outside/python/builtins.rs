@@ -1,8 +1,7 @@
 //! Python's own functions, and the methods of lists and dicts.
 
-use super::Interpreter;
-use super::statements::either;
-use super::value::{Arguments, Value};
+use super::interpreter::Interpreter;
+use super::value::{Arguments, Value, either};
 use crate::outside::file::Place;
 
 impl Interpreter<'_> {

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use ruff_python_ast::{self as ast, CmpOp, Expr};
 use ruff_text_size::{Ranged, TextRange};
 
+use super::interpreter::Interpreter;
 use super::rely_words::is_message_sink;
-use super::value::{Arguments, Function, ScopeKind, Value};
-use super::{Context, Interpreter, tools};
+use super::value::{Arguments, Context, Function, ScopeKind, Value, either, library};
 use crate::outside::file::Place;
 use crate::outside::name::plain;
 use crate::outside::sql::Relation;
@@ -113,7 +113,7 @@ impl Interpreter<'_> {
             Value::ToolObject(object) => self.tool_call(*object, "validate", arguments, &self.place(range)),
             Value::Import(import) => {
                 let name = import.name.rsplit('.').next().unwrap_or_default();
-                if let Some(tool) = tools::library(&import.name) {
+                if let Some(tool) = library(&import.name) {
                     let object = self.tool_object(tool);
                     self.tool_call(object, name, arguments, &self.place(range))
                 } else if matches!(name, "PrimaryKeyConstraint" | "ForeignKeyConstraint") {
@@ -215,7 +215,7 @@ impl Interpreter<'_> {
                 given.unwrap_or_else(|| match parameter.default().map(|default| self.value(default)) {
                     Some(default) if self.context.skips_dead_branches => default,
                     // A caller that is not seen may pass another value.
-                    default => super::statements::either(Value::Unknown, &default.unwrap_or_default()),
+                    default => either(Value::Unknown, &default.unwrap_or_default()),
                 });
             bound.push((parameter.name().to_string(), value));
         }

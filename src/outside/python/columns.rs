@@ -2,13 +2,11 @@
 
 use std::rc::Rc;
 
-use super::Interpreter;
-use super::value::{Arguments, Value};
+use super::interpreter::Interpreter;
+use super::value::{Arguments, Column, Value, column};
 use crate::outside::name::{UNKNOWN, plain};
 use crate::sql::quoted;
 
-/// An expression that is built from itself could double at each step.
-const LONGEST: usize = 8 << 10;
 /// What `from pyspark.sql.functions import *` brings, of the functions that a check may use.
 const STARRED: &[&str] = &[
     "col",
@@ -32,19 +30,6 @@ const STARRED: &[&str] = &[
     "desc",
     "asc",
 ];
-
-pub struct Column {
-    /// A comment before a name, as in ``/*orders*/`id` ``, says which DataFrame it is from. Only a join needs that.
-    pub sql: String,
-    pub alias: Option<String>,
-}
-
-pub fn column(sql: String) -> Value {
-    Value::Column(Rc::new(Column {
-        sql: if sql.len() > LONGEST { UNKNOWN.to_owned() } else { sql },
-        alias: None,
-    }))
-}
 
 /// A value where PySpark takes a string as text.
 fn literal(value: &Value) -> String {
@@ -125,7 +110,10 @@ impl Interpreter<'_> {
         let (sql, first) = (&own.sql, arguments.first());
         column(match (method, &first) {
             ("alias" | "name", _) => {
-                return Value::Column(Rc::new(Column { sql: sql.clone(), alias: Some(plain(&first.text())) }));
+                return Value::Column(Rc::new(Column {
+                    sql: sql.clone(),
+                    alias: Some(plain(&first.text())),
+                }));
             }
             ("over", Value::Window(partition)) if !partition.is_empty() => {
                 format!("{sql} over (partition by {partition})")

@@ -5,11 +5,9 @@ use std::rc::Rc;
 use ruff_python_ast::{self as ast, BoolOp, CmpOp, Comprehension, Expr, Number, Operator, Stmt, UnaryOp};
 use ruff_text_size::{Ranged, TextRange};
 
-use super::Interpreter;
 use super::columns::operation;
-use super::modules::Import;
-use super::statements::either;
-use super::value::{ScopeKind, Value};
+use super::interpreter::Interpreter;
+use super::value::{Arguments, Import, ScopeKind, Value, either};
 use crate::outside::name::{UNKNOWN, guessed, is_certain};
 use crate::outside::sql::Operand;
 
@@ -185,8 +183,7 @@ impl Interpreter<'_> {
             (Value::Frame(frame), Value::Str(name)) => frame.column(name),
             (Value::Frame(frame), Value::Column(_) | Value::List(_)) => {
                 let method = if matches!(index, Value::List(_)) { "select" } else { "filter" };
-                let arguments =
-                    super::value::Arguments { positional: vec![index.clone()], keywords: Vec::new() };
+                let arguments = Arguments { positional: vec![index.clone()], keywords: Vec::new() };
                 self.frame_method(frame, method, &arguments, &self.place(range))
             }
             (Value::Rows(frame), Value::Number(_)) => Value::Row(frame.clone()),

@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use super::Interpreter;
-use super::columns::column;
-use super::value::{Arguments, Value};
+use regex::regex;
+
+use super::interpreter::Interpreter;
+use super::value::{Arguments, Frame, Value};
 use crate::outside::file::Place;
 use crate::outside::name::plain;
 use crate::outside::sql::Relation;
-use crate::outside::text::pattern;
 use crate::sql::quoted;
 
 /// Methods after which a check counts the same table in the same way.
@@ -22,25 +22,9 @@ const KEEPS_ROWS: &[&str] = &[
     "repartition",
     "coalesce",
     "hint",
-    "drop",
     "dropna",
     "toDF",
 ];
-
-#[derive(Clone)]
-pub struct Frame {
-    pub relation: Relation,
-    /// The same for all frames that come from one read of a table.
-    id: usize,
-    alias: Option<String>,
-}
-
-impl Frame {
-    pub fn column(&self, name: &str) -> Value {
-        let owner = self.alias.clone().unwrap_or_else(|| self.id.to_string());
-        column(if name == "*" { name.to_owned() } else { format!("/*{owner}*/{}", quoted(&plain(name))) })
-    }
-}
 
 impl Interpreter<'_> {
     pub(super) fn new_frame(&mut self, relation: Relation) -> Value {
@@ -151,6 +135,11 @@ impl Interpreter<'_> {
                     [(0, "existing"), (1, "new")].map(|(at, name)| quoted(&plain(&arguments.text(at, name))));
                 format!("select {old} as {new}, * from l")
             }
+            ("drop", _) if !given.is_empty() => {
+                let gone: Vec<_> =
+                    self.columns(&given).iter().map(|name| format!("null as {name}")).collect();
+                format!("select {}, * from l", gone.join(", "))
+            }
             ("withColumns", _) => {
                 let added = self.keywords(&first).into_iter().take(1000);
                 let added: Vec<_> = added
@@ -215,14 +204,14 @@ impl Interpreter<'_> {
             let side = |owner: &regex::Captures| {
                 if owner[1] == right || owner[1] == other.id.to_string() { "r." } else { "l." }
             };
-            let condition = pattern!(r"/\*(\w+)\*/").replace_all(&parts.join(" and "), side).into_owned();
+            let condition = regex!(r"/\*(\w+)\*/").replace_all(&parts.join(" and "), side).into_owned();
             // In `expr("o.id = c.id")` the aliases are SQL's own.
             let side = |owner: &regex::Captures| match &owner[1] {
                 alias if alias == right => "r.".to_owned(),
                 alias if self.aliases.contains(alias) && !matches!(alias, "l" | "r") => "l.".to_owned(),
                 _ => owner[0].to_owned(),
             };
-            format!("on {}", pattern!(r"\b(\w+)\.").replace_all(&condition, side))
+            format!("on {}", regex!(r"\b(\w+)\.").replace_all(&condition, side))
         };
         Value::Frame(self.step(
             frame,

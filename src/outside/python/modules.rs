@@ -4,35 +4,21 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use regex::regex;
+
+use super::interpreter::Interpreter;
 use super::parse::{body, parse};
-use super::value::{ScopeKind, Value};
-use super::{Code, Context, Interpreter, tools};
+use super::value::{Code, Context, Import, ScopeKind, Value, library};
 use crate::outside::file::{File, Format, Place};
 use crate::outside::found::ProblemKind;
 use crate::outside::name::guessed;
-use crate::outside::notebook::{Language, Notebook};
+use crate::outside::notebook::{Language, Notebook, unindented};
+use crate::outside::open::open;
 use crate::outside::suppression::Suppressions;
-use crate::outside::text::{Text, pattern};
-use crate::outside::walk::open;
+use crate::outside::text::Text;
 
 /// How many files deep `%run` and imports are followed.
 const MOST_NESTED: usize = 5;
-
-pub struct Import {
-    /// Such as `pyspark.sql.functions.col`, or `..helpers`.
-    pub name: Rc<str>,
-    /// The file with the import statement. None for a name that is never defined.
-    pub importer: Option<Arc<File>>,
-}
-
-impl Import {
-    pub fn member(&self, member: &str) -> Rc<Self> {
-        let dot = if self.name.ends_with('.') { "" } else { "." };
-        // A loop may take one attribute of another without end.
-        let start = &self.name[..self.name.floor_char_boundary(200)];
-        Rc::new(Self { name: format!("{start}{dot}{member}").into(), importer: self.importer.clone() })
-    }
-}
 
 /// The name by which another file imports or runs this one.
 pub fn module_name(path: &Path) -> Option<&str> {
@@ -85,7 +71,7 @@ impl Interpreter<'_> {
         for (language, text) in notebook.cells {
             match language {
                 Language::Sql => self.sql_cell(&text),
-                Language::Python => self.python_cell(file, text),
+                Language::Python => self.python_cell(file, unindented(text)),
                 Language::Run => self.run_notebook(&file.path, &text),
                 Language::Unsupported => self.session.report_unread_keys(&text, "Scala and R are not read"),
             }
@@ -131,8 +117,8 @@ impl Interpreter<'_> {
 
     /// `command` is what follows `%run`, such as `./setup $catalog="main"`.
     pub(super) fn run_notebook(&mut self, runner: &Path, command: &str) {
-        let Some(name) = pattern!(r#"\A\s*(?:"([^"]*)"|'([^']*)'|(\S+))"#).captures(command) else { return };
-        for argument in pattern!(r#"\$(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))"#).captures_iter(command) {
+        let Some(name) = regex!(r#"\A\s*(?:"([^"]*)"|'([^']*)'|(\S+))"#).captures(command) else { return };
+        for argument in regex!(r#"\$(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))"#).captures_iter(command) {
             let (_, [name, value]) = argument.extract();
             // `$catalog=$catalog` passes a widget on.
             let value = value
@@ -170,7 +156,7 @@ impl Interpreter<'_> {
     pub(super) fn module(&mut self, import: &Rc<Import>) -> Option<Value> {
         let root = import.name.split('.').next().unwrap_or_default();
         let is_library =
-            matches!(root, "pyspark" | "dlt" | "os" | "databricks") || tools::library(&import.name).is_some();
+            matches!(root, "pyspark" | "dlt" | "os" | "databricks") || library(&import.name).is_some();
         let importer = &import.importer.as_ref().filter(|_| !is_library)?.path;
         let path = self.module_files.entry((importer.clone(), import.name.clone()));
         let path =

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ruff_python_ast::{self as ast, Expr};
 use ruff_text_size::Ranged;
 
-use super::Interpreter;
+use super::interpreter::Interpreter;
 use super::value::{Arguments, Function, Value};
 use crate::outside::found::Tool;
 

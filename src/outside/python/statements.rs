@@ -5,10 +5,8 @@ use std::rc::Rc;
 use ruff_python_ast::{self as ast, ExceptHandler, Expr, Stmt};
 use ruff_text_size::{Ranged, TextSize};
 
-use super::modules::Import;
-use super::value::{Function, ScopeKind, Value};
-use super::{Interpreter, tools};
-use crate::outside::name::{guessed, plain};
+use super::interpreter::Interpreter;
+use super::value::{Function, Import, ScopeKind, Value, either, library};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Flow {
@@ -29,31 +27,6 @@ fn header_end(statement: &Stmt) -> TextSize {
         Stmt::ClassDef(class) => class.name.end(),
         Stmt::Try(_) | Stmt::Match(_) => statement.start() + TextSize::new(1),
         _ => statement.end(),
-    }
-}
-
-/// Of two values that a run chooses from, the one to go on with. A name that may be another is a guess.
-pub fn either(preferred: Value, other: &Value) -> Value {
-    match (&preferred, other) {
-        (Value::Str(name), Value::Str(rival))
-            if plain(name) != plain(rival) && !name.contains(char::is_whitespace) && !name.is_empty() =>
-        {
-            guessed(name).as_str().into()
-        }
-        (Value::Unknown | Value::None, Value::Str(name)) if !name.contains(char::is_whitespace) => {
-            guessed(name).as_str().into()
-        }
-        (Value::Bool(_) | Value::Number(_), _)
-            if preferred.equals(other) != Some(true) && !matches!(other, Value::Counts(_)) =>
-        {
-            Value::Unknown
-        }
-        (Value::Unknown | Value::None, Value::Bool(_) | Value::Number(_)) | (Value::Unknown, Value::None) => {
-            Value::Unknown
-        }
-        (Value::Unknown | Value::None | Value::Number(_), _) => other.clone(),
-        (Value::Str(empty), Value::Str(_)) if empty.is_empty() => other.clone(),
-        _ => preferred,
     }
 }
 
@@ -307,7 +280,7 @@ impl Interpreter<'_> {
         let parent =
             bases.iter().find_map(|base| if let Value::Object(class) = base { Some(*class) } else { None });
         let library = bases.iter().find_map(|base| match base {
-            Value::Import(import) if tools::library(&import.name).is_some() => Some(import.clone()),
+            Value::Import(import) if library(&import.name).is_some() => Some(import.clone()),
             Value::Object(class) if let ScopeKind::Class(_, library) = &self.scopes[*class].kind => {
                 library.clone()
             }
@@ -347,7 +320,7 @@ impl Interpreter<'_> {
                     alias.asname.as_ref().unwrap_or(&alias.name),
                     Value::Import(module.member(&alias.name)),
                 );
-            } else if tools::library(&module.name).is_some() {
+            } else if library(&module.name).is_some() {
                 self.starred_library = Some(module.name.to_string());
             } else if let Some(Value::Object(scope)) = self.module(&module) {
                 let names = self.scopes[scope].names.clone();

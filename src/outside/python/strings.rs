@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
+use regex::regex;
 use ruff_python_ast::{self as ast, FStringPart, InterpolatedStringElement};
 use ruff_text_size::Ranged;
 
-use super::Interpreter;
+use super::interpreter::Interpreter;
 use super::value::{Arguments, Value};
 use crate::outside::name::{UNKNOWN, is_certain};
-use crate::outside::text::{Text, pattern, range_in};
+use crate::outside::text::{Text, range_in};
 
 impl Interpreter<'_> {
     fn written(&mut self, node: impl Ranged, value: &str) -> Rc<Text> {
@@ -18,8 +19,8 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn literal(&mut self, literal: &ast::ExprStringLiteral) -> Value {
-        let text = self.written(literal, literal.value.to_str());
-        self.string(Rc::unwrap_or_clone(text))
+        let pieces: Vec<_> = literal.value.iter().map(|piece| self.written(piece, &piece.value)).collect();
+        self.string(concatenated(&pieces, &Text::default()))
     }
 
     pub(super) fn f_string(&mut self, formatted: &ast::ExprFString) -> Value {
@@ -67,7 +68,7 @@ impl Interpreter<'_> {
 
     pub(super) fn percent_format(&mut self, template: &Text, values: &Value) -> Value {
         let mut next = self.flattened(std::slice::from_ref(values)).into_iter();
-        self.filled(template, pattern!(r"%(?:\((\w+)\))?[-+ #0-9.]*([a-z%])"), |this, hole| {
+        self.filled(template, regex!(r"%(?:\((\w+)\))?[-+ #0-9.]*([a-z%])"), |this, hole| {
             match (hole.get(1), values) {
                 _ if &hole[2] == "%" => Rc::new("%".into()),
                 (Some(name), Value::Dict(dict)) => {
@@ -80,7 +81,7 @@ impl Interpreter<'_> {
 
     fn format(&mut self, template: &Text, arguments: &Arguments) -> Value {
         let mut next = arguments.positional.iter();
-        let holes = pattern!(r"\{\{|\}\}|\{(\w*)(?:\.(\w+)|\[(\w+)\])?(?:[!:][^{}]*)?\}");
+        let holes = regex!(r"\{\{|\}\}|\{(\w*)(?:\.(\w+)|\[(\w+)\])?(?:[!:][^{}]*)?\}");
         self.filled(template, holes, |this, hole| {
             let Some(name) = hole.get(1).map(|name| name.as_str()) else {
                 return Rc::new(hole[0][..1].into());
@@ -115,7 +116,7 @@ impl Interpreter<'_> {
                 if method == "format_map" {
                     return self.format(text, &arguments);
                 }
-                self.filled(text, pattern!(r"\$\{?(\w+)\}?"), |_, hole| arguments.text(usize::MAX, &hole[1]))
+                self.filled(text, regex!(r"\$\{?(\w+)\}?"), |_, hole| arguments.text(usize::MAX, &hole[1]))
             }
             "join" => {
                 let pieces: Vec<_> = self.items(&arguments.first()).iter().map(Value::text).collect();

@@ -5,57 +5,25 @@
 
 use std::rc::Rc;
 
-use super::Interpreter;
+use regex::regex;
+
+use super::interpreter::Interpreter;
 use super::modules::folders_around;
-use super::value::{Arguments, ScopeKind, Value};
+use super::value::{Arguments, Data, ScopeKind, ToolObject, ToolRule, Value, library};
 use crate::outside::contracts;
 use crate::outside::file::Place;
 use crate::outside::found::{ProblemKind, Shape, Tool};
-use crate::outside::sql::{Relation, Rule};
-use crate::outside::text::pattern;
+use crate::outside::sql::Rule;
 
 const MOST_RULES: usize = 1000;
 
-#[derive(Clone)]
-pub struct Object {
-    tool: Tool,
-    data: Option<Data>,
-    rules: Vec<Rc<ToolRule>>,
-}
-
-#[derive(Clone)]
-struct Data {
-    relation: Relation,
-    /// It is read through SQL, and not as a DataFrame.
-    is_sql: bool,
-}
-
-struct ToolRule {
-    rule: Rule,
-    /// Great Expectations uses a window on a DataFrame, and through SQL only from this minor version of 1.
-    window_since: Option<u32>,
-}
-
-/// The tool that an imported name belongs to. `is_unique` is blind in cuallee and safe in DQX.
-pub fn library(import: &str) -> Option<Tool> {
-    Some(match import.split('.').next()? {
-        "pydeequ" => Tool::Deequ,
-        "pandera" => Tool::Pandera,
-        "cuallee" => Tool::Cuallee,
-        "great_expectations" => Tool::GreatExpectations,
-        "soda" => Tool::SodaChecks,
-        "databricks" if import.starts_with("databricks.labs.dqx") => Tool::Dqx,
-        _ => return None,
-    })
-}
-
 impl Interpreter<'_> {
     pub(super) fn tool_object(&mut self, tool: Tool) -> usize {
-        self.tool_objects.push(Object { tool, data: None, rules: Vec::new() });
+        self.tool_objects.push(ToolObject { tool, data: None, rules: Vec::new() });
         self.tool_objects.len() - 1
     }
 
-    fn add_tool_object(&mut self, object: Object) -> Value {
+    fn add_tool_object(&mut self, object: ToolObject) -> Value {
         self.spend(object.rules.len());
         self.tool_objects.push(object);
         Value::ToolObject(self.tool_objects.len() - 1)
@@ -75,7 +43,7 @@ impl Interpreter<'_> {
     ) -> Value {
         let own = self.tool_objects[receiver].clone();
         let mut given =
-            Object { tool: own.tool, data: None, rules: self.rules(own.tool, name, arguments, place) };
+            ToolObject { tool: own.tool, data: None, rules: self.rules(own.tool, name, arguments, place) };
         arguments.all().for_each(|value| self.gather(value, &mut given, place, 0));
         match (name, arguments.keyword("query"), arguments.keyword("table_name")) {
             ("add_query_asset", Some(query), _) => {
@@ -109,11 +77,11 @@ impl Interpreter<'_> {
             rules.truncate(MOST_RULES);
         }
         let rules = own.rules.into_iter().chain(given.rules).take(MOST_RULES).collect();
-        self.add_tool_object(Object { tool: own.tool, data: given.data.or(own.data), rules })
+        self.add_tool_object(ToolObject { tool: own.tool, data: given.data.or(own.data), rules })
     }
 
     /// Takes the data and the rules from an argument, also from inside lists and dicts.
-    fn gather(&mut self, value: &Value, into: &mut Object, place: &Place, depth: usize) {
+    fn gather(&mut self, value: &Value, into: &mut ToolObject, place: &Place, depth: usize) {
         match value {
             _ if depth > 3 || into.rules.len() > MOST_RULES => {}
             Value::Frame(frame) => {
@@ -223,9 +191,8 @@ impl Interpreter<'_> {
 
     /// The major and minor version that a `%pip` line or the nearest requirements file pins.
     fn pinned_great_expectations(&self) -> Option<(u32, u32)> {
-        let pin = pattern!(
-            r#"(?i)great[-_]expectations(?:\[[\w, -]*\])?(?:\s*==\s*|"\r?\nversion = ")(\d+)\.(\d+)"#
-        );
+        let pin =
+            regex!(r#"(?i)great[-_]expectations(?:\[[\w, -]*\])?(?:\s*==\s*|"\r?\nversion = ")(\d+)\.(\d+)"#);
         let version =
             |text: &str| pin.captures(text).and_then(|pin| pin[1].parse().ok().zip(pin[2].parse().ok()));
         let file = &self.context.code.file;

@@ -1,19 +1,19 @@
 //! What a Python expression is known to be.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use ruff_python_ast::{Parameters, Stmt};
 use ruff_text_size::TextSize;
 use rustc_hash::FxHashMap;
 
-use super::columns::Column;
-use super::frames::Frame;
-use super::modules::Import;
-use super::{Context, Interpreter};
-use crate::outside::file::Place;
-use crate::outside::name::{UNKNOWN, is_certain, plain};
-use crate::outside::sql::Counts;
+use crate::outside::file::{File, Place};
+use crate::outside::found::Tool;
+use crate::outside::name::{UNKNOWN, guessed, is_certain, plain};
+use crate::outside::sql::{Counts, Relation, Rule};
+use crate::outside::suppression::Suppressions;
 use crate::outside::text::Text;
+use crate::sql::quoted;
 
 #[derive(Clone, Default)]
 pub enum Value {
@@ -138,75 +138,126 @@ impl Value {
     }
 }
 
-impl Interpreter<'_> {
-    pub(super) fn list(&mut self, items: Vec<Value>) -> Value {
-        self.spend(items.len());
-        self.lists.push(items);
-        Value::List(self.lists.len() - 1)
-    }
+/// One cell or module of Python.
+pub struct Code {
+    pub file: Arc<File>,
+    pub text: Text,
+    pub suppressions: Suppressions,
+}
 
-    pub(super) fn dict(&mut self, pairs: Vec<(Value, Value)>) -> Value {
-        self.spend(pairs.len());
-        self.dicts.push(pairs);
-        Value::Dict(self.dicts.len() - 1)
-    }
+/// Where the reading is.
+#[derive(Clone)]
+pub struct Context {
+    pub code: Rc<Code>,
+    pub scope: usize,
+    /// A run may or may not get here.
+    pub is_uncertain: bool,
+    /// In a call or a loop, a decided `if` has only its one branch read.
+    pub skips_dead_branches: bool,
+    pub tool: Tool,
+}
 
-    pub(super) fn scope(&mut self, parent: Option<usize>, kind: ScopeKind) -> usize {
-        self.scopes.push(Scope { names: FxHashMap::default(), parent, kind });
-        self.scopes.len() - 1
-    }
+pub struct Import {
+    /// Such as `pyspark.sql.functions.col`, or `..helpers`.
+    pub name: Rc<str>,
+    /// The file with the import statement. None for a name that is never defined.
+    pub importer: Option<Arc<File>>,
+}
 
-    pub(super) fn look_up(&self, scope: usize, name: &str) -> Option<Value> {
-        let scopes = std::iter::successors(Some(scope), |&scope| self.scopes[scope].parent);
-        scopes.take(100).find_map(|scope| self.scopes[scope].names.get(name)).cloned()
+impl Import {
+    pub fn member(&self, member: &str) -> Rc<Self> {
+        let dot = if self.name.ends_with('.') { "" } else { "." };
+        // A loop may take one attribute of another without end.
+        let start = &self.name[..self.name.floor_char_boundary(200)];
+        Rc::new(Self { name: format!("{start}{dot}{member}").into(), importer: self.importer.clone() })
     }
+}
 
-    /// What a loop over the value gets. What is not known gives one unknown item.
-    pub(super) fn items(&mut self, value: &Value) -> Vec<Value> {
-        let most = self.fuel.max(1);
-        let items: Vec<_> = match value {
-            Value::List(list) => self.lists[*list].iter().take(most).cloned().collect(),
-            Value::Dict(dict) => self.dicts[*dict].iter().take(most).map(|pair| pair.0.clone()).collect(),
-            Value::Rows(frame) => vec![Value::Row(frame.clone())],
-            _ => vec![Value::Unknown],
-        };
-        self.spend(items.len());
-        items
+/// The tool that an imported name belongs to. `is_unique` is blind in cuallee and safe in DQX.
+pub fn library(import: &str) -> Option<Tool> {
+    Some(match import.split('.').next()? {
+        "pydeequ" => Tool::Deequ,
+        "pandera" => Tool::Pandera,
+        "cuallee" => Tool::Cuallee,
+        "great_expectations" => Tool::GreatExpectations,
+        "soda" => Tool::SodaChecks,
+        "databricks" if import.starts_with("databricks.labs.dqx") => Tool::Dqx,
+        _ => return None,
+    })
+}
+
+pub struct Column {
+    /// A comment before a name, as in ``/*orders*/`id` ``, says which DataFrame it is from. Only a join needs that.
+    pub sql: String,
+    pub alias: Option<String>,
+}
+
+/// An expression that is built from itself could double at each step.
+const LONGEST: usize = 8 << 10;
+
+pub fn column(sql: String) -> Value {
+    Value::Column(Rc::new(Column {
+        sql: if sql.len() > LONGEST { UNKNOWN.to_owned() } else { sql },
+        alias: None,
+    }))
+}
+
+#[derive(Clone)]
+pub struct Frame {
+    pub relation: Relation,
+    /// The same for all frames that come from one read of a table.
+    pub id: usize,
+    pub alias: Option<String>,
+}
+
+impl Frame {
+    pub fn column(&self, name: &str) -> Value {
+        let owner = self.alias.clone().unwrap_or_else(|| self.id.to_string());
+        column(if name == "*" { name.to_owned() } else { format!("/*{owner}*/{}", quoted(&plain(name))) })
     }
+}
 
-    /// A dict's pairs. Of two with one key the later wins.
-    pub(super) fn pairs(&mut self, value: &Value) -> Vec<(Value, Value)> {
-        match value {
-            Value::Dict(dict) if self.spend(self.dicts[*dict].len()) => self.dicts[*dict].clone(),
-            _ => vec![(Value::Unknown, Value::Unknown)],
+#[derive(Clone)]
+pub struct ToolObject {
+    pub tool: Tool,
+    pub data: Option<Data>,
+    pub rules: Vec<Rc<ToolRule>>,
+}
+
+#[derive(Clone)]
+pub struct Data {
+    pub relation: Relation,
+    /// It is read through SQL, and not as a DataFrame.
+    pub is_sql: bool,
+}
+
+pub struct ToolRule {
+    pub rule: Rule,
+    /// Great Expectations uses a window on a DataFrame, and through SQL only from this minor version of 1.
+    pub window_since: Option<u32>,
+}
+
+/// Of two values that a run chooses from, the one to go on with. A name that may be another is a guess.
+pub fn either(preferred: Value, other: &Value) -> Value {
+    match (&preferred, other) {
+        (Value::Str(name), Value::Str(rival))
+            if plain(name) != plain(rival) && !name.contains(char::is_whitespace) && !name.is_empty() =>
+        {
+            guessed(name).as_str().into()
         }
-    }
-
-    pub(super) fn entry(&mut self, dict: usize, key: &Value) -> Option<Value> {
-        // A guessed key, such as a widget's default, picks its entry too.
-        let key = if let Value::Str(text) = key { plain(text).as_str().into() } else { key.clone() };
-        let pairs = self.spend(self.dicts[dict].len() / 64).then(|| &self.dicts[dict])?;
-        pairs.iter().rev().find(|pair| pair.0.equals(&key) == Some(true)).map(|pair| pair.1.clone())
-    }
-
-    /// The values, with each list among them replaced by its items: `select("a", "b")` or `select(["a", "b"])`.
-    pub(super) fn flattened(&mut self, values: &[Value]) -> Vec<Value> {
-        let spread = |value: &Value| {
-            if matches!(value, Value::List(_)) { self.items(value) } else { vec![value.clone()] }
-        };
-        values.iter().flat_map(spread).collect()
-    }
-
-    pub(super) fn truth(&self, value: &Value) -> Option<bool> {
-        match value {
-            Value::None => Some(false),
-            Value::Bool(truth) => Some(*truth),
-            Value::Number(number) => Some(*number != 0.0),
-            Value::Str(text) if is_certain(text) => Some(!text.is_empty()),
-            // An empty one may have been filled by code that was not followed.
-            Value::List(list) if !self.lists[*list].is_empty() => Some(true),
-            Value::Dict(dict) if !self.dicts[*dict].is_empty() => Some(true),
-            _ => None,
+        (Value::Unknown | Value::None, Value::Str(name)) if !name.contains(char::is_whitespace) => {
+            guessed(name).as_str().into()
         }
+        (Value::Bool(_) | Value::Number(_), _)
+            if preferred.equals(other) != Some(true) && !matches!(other, Value::Counts(_)) =>
+        {
+            Value::Unknown
+        }
+        (Value::Unknown | Value::None, Value::Bool(_) | Value::Number(_)) | (Value::Unknown, Value::None) => {
+            Value::Unknown
+        }
+        (Value::Unknown | Value::None | Value::Number(_), _) => other.clone(),
+        (Value::Str(empty), Value::Str(_)) if empty.is_empty() => other.clone(),
+        _ => preferred,
     }
 }

@@ -3,8 +3,11 @@
 use std::rc::Rc;
 
 use super::Session;
-use super::relation::{Count, Counted, Counts, Join, Rule};
-use crate::outside::found::Shape;
+use super::relation::{Count, Counted, Counts, Join, Relation, Rows, Rule, Site};
+use super::syntax::bare;
+use crate::outside::found::{Check, Shape, WHOLE_ROW};
+use crate::outside::name::plain;
+use crate::sql::quoted;
 use crate::text::same_name;
 
 const MOST_SHOWN: usize = 100;
@@ -13,11 +16,6 @@ const MOST_SHOWN: usize = 100;
 pub enum Operand {
     Number(f64),
     Counts(Counts),
-}
-
-/// A column's name without its qualifier and backticks.
-pub fn bare(column: &str) -> &str {
-    column.rsplit('.').next().unwrap_or_default().trim_matches('`')
 }
 
 /// What `a operator b` gives, for a comparison.
@@ -142,5 +140,42 @@ impl Session {
                 is_compared,
             );
         }
+    }
+
+    /// Records a tool's rule as a check of this relation.
+    pub fn apply(&mut self, rule: &Rule, relation: &Relation) {
+        if let Some(rows) = relation.rows.as_ref().filter(|rows| rows.joins.is_empty()) {
+            self.add_check(rule, rows, true);
+        }
+    }
+
+    pub(super) fn add_check(&mut self, rule: &Rule, rows: &Rows, is_compared: bool) {
+        if rule.by.is_empty() {
+            return;
+        }
+        let is_whole_row = rule.by.iter().any(|by| by == "*");
+        let by = if is_whole_row { WHOLE_ROW.to_owned() } else { rule.by.join(", ") };
+        let from = format!("{} as {}", rows.sql, quoted(&rows.alias));
+        let sql = match rule.shape {
+            Shape::DistinctCount => format!("select count(*) - count(distinct {by}) from {from}"),
+            Shape::Window => format!("select 1 from {from} qualify count(*) over (partition by {by}) > 1"),
+            // A join adds rows exactly where its columns repeat in the joined table.
+            Shape::GroupCount | Shape::FanOut | Shape::InnerFanOut => {
+                format!("select count(*) from {from} group by {by} having count(*) > 1")
+            }
+        };
+        let Site { place, tool, called_from, ignored } = rule.site.clone();
+        let check = Check {
+            table: rows.table.clone(),
+            sql: plain(&sql),
+            shape: rule.shape,
+            tool,
+            place,
+            called_from,
+            is_compared,
+            caveat: rule.caveat,
+            ignored: ignored.or(self.ignored.clone()),
+        };
+        self.found().checks.push(check);
     }
 }

@@ -1,10 +1,12 @@
 //! The RELY keys that a statement declares.
 
+use regex::regex;
+
 use super::Session;
 use crate::keys::{Kind, ddl};
 use crate::outside::found::{Key, ProblemKind};
 use crate::outside::name::{Part, UNKNOWN, plain};
-use crate::outside::text::{Text, pattern};
+use crate::outside::text::Text;
 use crate::sql::Token;
 
 impl Session {
@@ -54,7 +56,7 @@ impl Session {
 
     /// For text in a language that is not read: a key in it must not pass in silence.
     pub fn report_unread_keys(&mut self, text: &Text, cause: &str) {
-        let key = pattern!(
+        let key = regex!(
             r"(?im)^[^#\n]*?\b(?:primary key|unique)\s*(?:\([^()\n]*\)\s*)?(?:not enforced\s+)?(rely)\b"
         );
         for word in key.captures_iter(text).filter_map(|key| text.place(key.get(1)?.range())) {

@@ -3,23 +3,21 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
+use regex::regex;
 use rustc_hash::FxHashMap;
 use sqlparser::ast::{self, *};
-use sqlparser::dialect::DatabricksDialect;
-use sqlparser::parser::Parser;
+
 use sqlparser::tokenizer::Location;
 
-use super::compare::bare;
 use super::relation::{Count, Counted, Counts, Join, Relation, Rows};
+use super::syntax::{arguments, bare, column, conjuncts, function_name, number, output, parse};
 use super::{Operand, Session};
 use crate::outside::file::Place;
 use crate::outside::found::{ProblemKind, Tool};
-use crate::outside::text::{Text, pattern};
-use crate::sql::{self, quoted};
+use crate::outside::text::Text;
+use crate::sql::quoted;
 use crate::text::same_name;
 
-/// Bounds how deep a chain of operators can nest.
-const MOST_TOKENS: usize = 30_000;
 /// Bounds each list that a query can double with every CTE.
 const MOST_ITEMS: usize = 200;
 const LONGEST_FROM: usize = 32 << 10;
@@ -39,20 +37,24 @@ impl Session {
             let start = line + text[line..].char_indices().nth((location.column as usize).checked_sub(1)?)?.0;
             text.place(start..text.len())
         };
-        Reader::new(self, tool, &locate, Vec::new()).read(text).unwrap_or_else(|cause| {
-            let may_be_check = pattern!(r"(?is)\bcount\s*\(").is_match(text)
-                && pattern!(r"(?i)\b(distinct|group\s+by|join)\b").is_match(text);
-            if let Some(place) = text.place(0..text.len()).filter(|_| may_be_check && !self.is_standalone) {
-                self.found().report(ProblemKind::UnreadableQuery, place, cause);
-            }
-            Relation::default()
-        })
+        parse(text).map(|query| Reader::new(self, tool, &locate, Vec::new()).query(&query)).unwrap_or_else(
+            |cause| {
+                let may_be_check = regex!(r"(?is)\bcount\s*\(").is_match(text)
+                    && regex!(r"(?i)\b(distinct|group\s+by|join)\b").is_match(text);
+                if let Some(place) = text.place(0..text.len()).filter(|_| may_be_check && !self.is_standalone)
+                {
+                    self.found().report(ProblemKind::UnreadableQuery, place, cause);
+                }
+                Relation::default()
+            },
+        )
     }
 
     /// Reads a query that stands for one step at `place`, such as a DataFrame method. Its inputs are `l` and `r`.
     pub fn derive(&mut self, sql: &str, inputs: &[&Relation], place: &Place, tool: Tool) -> Relation {
         let inputs = ["l", "r"].iter().zip(inputs).map(|(name, input)| (name.to_string(), (*input).clone()));
-        Reader::new(self, tool, &|_| Some(place.clone()), inputs.collect()).read(sql).unwrap_or_default()
+        let Ok(query) = parse(sql) else { return Relation::default() };
+        Reader::new(self, tool, &|_| Some(place.clone()), inputs.collect()).query(&query)
     }
 }
 
@@ -73,64 +75,6 @@ struct Scope {
     distinct: Option<Rc<Count>>,
     groups: Vec<String>,
     outputs: Vec<(String, Counts)>,
-}
-
-fn function_name(function: &Function) -> String {
-    bare(&function.name.to_string()).to_lowercase()
-}
-
-/// Whether the call says DISTINCT, and its arguments, with None for `*`.
-fn arguments(function: &Function) -> (bool, Vec<Option<&Expr>>) {
-    let FunctionArguments::List(list) = &function.args else { return (false, Vec::new()) };
-    let operands = list.args.iter().map(|argument| match argument {
-        FunctionArg::Unnamed(FunctionArgExpr::Expr(operand)) => Some(operand),
-        _ => None,
-    });
-    (list.duplicate_treatment == Some(DuplicateTreatment::Distinct), operands.collect())
-}
-
-/// A column's qualifier and name.
-fn column(expression: &Expr) -> Option<(Option<&str>, &str)> {
-    match expression {
-        Expr::Nested(inner) => column(inner),
-        Expr::Identifier(name) => Some((None, &name.value)),
-        Expr::CompoundIdentifier(parts) => {
-            Some((parts.iter().rev().nth(1).map(|part| part.value.as_str()), &parts.last()?.value))
-        }
-        _ => None,
-    }
-}
-
-fn number(expression: &Expr) -> Option<f64> {
-    match expression {
-        Expr::Nested(inner) => number(inner),
-        Expr::Value(literal) => literal.to_string().parse().ok(),
-        _ => None,
-    }
-}
-
-fn conjuncts(condition: &Expr) -> Vec<&Expr> {
-    let (mut found, mut pending) = (Vec::new(), vec![condition]);
-    while let Some(next) = pending.pop() {
-        match next {
-            Expr::Nested(inner) => pending.push(inner),
-            Expr::BinaryOp { left, op: BinaryOperator::And, right } => pending.extend([&**right, &**left]),
-            _ => found.push(next),
-        }
-    }
-    found
-}
-
-/// An item of a select list, and its name. None for a wildcard.
-fn output(item: &SelectItem) -> Option<(&Expr, String)> {
-    match item {
-        SelectItem::ExprWithAlias { expr, alias } => Some((expr, alias.value.clone())),
-        SelectItem::UnnamedExpr(expr) => {
-            let name = column(expr).map(|(_, name)| name.to_owned());
-            Some((expr, name.unwrap_or_else(|| expr.to_string().replace('`', "").replace("(*)", "(1)"))))
-        }
-        _ => None,
-    }
 }
 
 /// GROUP BY also takes an output's position or name, or ALL.
@@ -206,20 +150,6 @@ impl<'a> Reader<'a> {
         ctes: Vec<(String, Relation)>,
     ) -> Self {
         Self { session, tool, locate, ctes, subqueries: FxHashMap::default() }
-    }
-
-    fn read(&mut self, sql: &str) -> Result<Relation, String> {
-        if sql::tokens(sql).nth(MOST_TOKENS).is_some() {
-            return Err(format!("a query has over {MOST_TOKENS} words and symbols"));
-        }
-        let parser = Parser::new(&DatabricksDialect {}).try_with_sql(sql);
-        let query = parser.and_then(|mut parser| parser.parse_query());
-        // The parser's line and column count from the start of the query, and would mislead.
-        let shown = |cause: String| {
-            pattern!(r"^sql parser error: | at Line: \d+, Column: \d+").replace_all(&cause, "").into_owned()
-        };
-        Ok(self
-            .query(&*query.map_err(|cause| format!("a query does not parse: {}", shown(cause.to_string())))?))
     }
 
     fn query(&mut self, query: &Query) -> Relation {
@@ -368,13 +298,17 @@ impl<'a> Reader<'a> {
             // A subquery among the items would read a second table.
             let kept = select.projection.iter().map(|item| match output(item) {
                 None => "*".to_owned(),
-                Some((_, name)) if pattern!(r"\bSELECT\b|\bOVER\b").is_match(&item.to_string()) => {
+                Some((_, name)) if regex!(r"\bSELECT\b|\bOVER\b").is_match(&item.to_string()) => {
                     format!("null as {}", quoted(&name))
                 }
                 Some(_) => item.to_string(),
             });
             let kept: Vec<_> = kept.collect();
+            let star = select.projection.iter().flat_map(|item| {
+                output(item).map_or_else(|| rows.star.clone(), |(_, name)| vec![quoted(&name)])
+            });
             Rc::new(Rows {
+                star: star.take(MOST_ITEMS).collect(),
                 sql: format!("(select {} from {} as {})", kept.join(", "), rows.sql, quoted(&rows.alias)),
                 ..(*rows).clone()
             })
@@ -385,7 +319,9 @@ impl<'a> Reader<'a> {
 
     fn count(&mut self, counted: Counted, by: Vec<String>, scope: &Scope, at: Location) -> Option<Rc<Count>> {
         let site = self.session.site((self.locate)(at)?, self.tool);
-        Some(Rc::new(Count { counted, rows: scope.rows.clone()?, by, column: None, site }))
+        let rows = scope.rows.clone()?;
+        let by = if by.iter().any(|by| by == "*") { rows.star.clone() } else { by };
+        Some(Rc::new(Count { counted, rows, by, column: None, site }))
     }
 
     fn operand(&mut self, expression: &Expr, scope: &Scope, depth: usize) -> Operand {

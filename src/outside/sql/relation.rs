@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use super::Session;
 use crate::outside::file::Place;
-use crate::outside::found::{Check, Shape, Tool, WHOLE_ROW};
-use crate::outside::name::{TableName, plain};
-use crate::sql::quoted;
+use crate::outside::found::{Shape, Tool};
+use crate::outside::name::TableName;
+
 use crate::text::same_name;
 
 #[derive(Clone, Default)]
@@ -25,6 +24,8 @@ pub struct Rows {
     /// A FROM item with only the steps that rename or compute columns.
     pub sql: String,
     pub alias: String,
+    /// What `*` stands for, once a SELECT has picked columns.
+    pub star: Vec<String>,
     /// Two counts of differently filtered rows are a ratio in a report, and no check.
     pub filters: Vec<String>,
     pub joins: Vec<Join>,
@@ -86,6 +87,7 @@ impl Relation {
             table,
             sql: "t".to_owned(),
             alias: "t".to_owned(),
+            star: vec!["*".to_owned()],
             filters: Vec::new(),
             joins: Vec::new(),
         };
@@ -99,44 +101,5 @@ impl Relation {
 
     pub fn column_at(&self, position: usize) -> Counts {
         self.columns.get(position).map(|column| column.1.clone()).unwrap_or_default()
-    }
-}
-
-impl Session {
-    /// Records a tool's rule as a check of this relation.
-    pub fn apply(&mut self, rule: &Rule, relation: &Relation) {
-        if let Some(rows) = relation.rows.as_ref().filter(|rows| rows.joins.is_empty()) {
-            self.add_check(rule, rows, true);
-        }
-    }
-
-    pub(super) fn add_check(&mut self, rule: &Rule, rows: &Rows, is_compared: bool) {
-        if rule.by.is_empty() {
-            return;
-        }
-        let is_whole_row = rule.by.iter().any(|by| by == "*");
-        let by = if is_whole_row { WHOLE_ROW.to_owned() } else { rule.by.join(", ") };
-        let from = format!("{} as {}", rows.sql, quoted(&rows.alias));
-        let sql = match rule.shape {
-            Shape::DistinctCount => format!("select count(*) - count(distinct {by}) from {from}"),
-            Shape::Window => format!("select 1 from {from} qualify count(*) over (partition by {by}) > 1"),
-            // A join adds rows exactly where its columns repeat in the joined table.
-            Shape::GroupCount | Shape::FanOut | Shape::InnerFanOut => {
-                format!("select count(*) from {from} group by {by} having count(*) > 1")
-            }
-        };
-        let Site { place, tool, called_from, ignored } = rule.site.clone();
-        let check = Check {
-            table: rows.table.clone(),
-            sql: plain(&sql),
-            shape: rule.shape,
-            tool,
-            place,
-            called_from,
-            is_compared,
-            caveat: rule.caveat,
-            ignored: ignored.or(self.ignored.clone()),
-        };
-        self.found().checks.push(check);
     }
 }

@@ -4,6 +4,8 @@
 
 use std::ops::Range;
 
+use regex::regex;
+
 use super::variables::bracketed;
 use super::{Relation, Session};
 use crate::keys::ddl;
@@ -38,7 +40,10 @@ fn top_query<'a>(tokens: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
         let is = |ahead: usize, word| tokens.get(at + ahead).is_some_and(|token| token.is(word));
         let opens_query =
             is(0, "(") && (is(1, "select") || is(1, "with")) && (at == 0 || tokens[at - 1].is("as"));
-        let is_start = depth == 0 && (is(0, "select") || (is(0, "with") && is(2, "as")) || opens_query);
+        let is_start = depth == 0
+            && (is(0, "select")
+                || (is(0, "with") && (is(1, "recursive") || is(2, "as") || is(2, "(")))
+                || opens_query);
         depth += i32::from(is(0, "(")) - i32::from(is(0, ")"));
         is_start
     })?;
@@ -53,6 +58,8 @@ fn unclosed(text: &str) -> Option<Range<usize>> {
 
 impl Session {
     pub fn run_as(&mut self, script: &Text, tool: Tool) -> Relation {
+        // The body of a Python function is no SQL, and may hold a lone quote.
+        let script = &script.replace_all(regex!(r"(?is)\bas\s*\$\$.*?\$\$"), |_| "as ''".into());
         let suppressions = Suppressions::new(script, self.found());
         if let Some(place) =
             unclosed(script).and_then(|span| script.place(span)).filter(|_| !self.is_standalone)
@@ -100,25 +107,12 @@ impl Session {
 
     fn execute_immediate(&mut self, text: &Text, rest: &[Token], tool: Tool) -> Relation {
         let script = self.string(text, &rest[..position(rest, &["into", "using"]).unwrap_or(rest.len())]);
-        self.depth += 1;
-        let result = if self.depth <= 2 { self.run_as(&script, tool) } else { Relation::default() };
-        self.depth -= 1;
-        // The statement may have been made by a function that is not followed.
-        self.read_strings(text, rest);
-        result
-    }
-
-    /// Looks for keys in the strings of a statement that builds another.
-    fn read_strings(&mut self, text: &Text, tokens: &[Token]) {
-        for token in tokens
-            .chunks(1)
-            .filter(|token| token[0].kind == Kind::String && self.depth < 2)
-            .collect::<Vec<_>>()
-        {
-            self.depth += 1;
-            self.read_standalone(&self.string(text, token));
-            self.depth -= 1;
+        let result = self.run_string(&script, tool);
+        // The statement may be made by a function that is not followed.
+        for string in rest.chunks(1).filter(|token| token[0].kind == Kind::String) {
+            self.read_standalone(&self.string(text, string));
         }
+        result
     }
 
     fn use_statement(&mut self, text: &Text, rest: &[Token]) {
@@ -156,24 +150,23 @@ impl Session {
         let filled = if is_bare { text.part(span(value)) } else { self.string(text, value) };
         self.set_variable(&name, &filled);
         // A variable keeps no place, so a statement in one is read here.
-        if filled.contains(' ') && self.depth < 2 {
-            self.depth += 1;
+        if filled.contains(' ') {
             self.read_standalone(&filled);
-            self.depth -= 1;
         }
     }
 
     fn queries(&mut self, text: &Text, tokens: &[Token], tool: Tool) -> Relation {
+        // `IF (SELECT ...) > (SELECT ...) THEN` compares outside any query.
+        let then = position(tokens, &["then"]).filter(|_| tokens[0].is("if") || tokens[0].is("elseif"));
+        if let Some(then) = then {
+            let mut condition = Text::from("select ");
+            condition.push_part(text, span(&tokens[1..then]));
+            self.query(&condition, tool);
+        }
+        let tokens = &tokens[then.unwrap_or(0)..];
         let Some(query) = top_query(tokens) else {
-            // `IF (SELECT ...) > (SELECT ...) THEN` and `SET VAR n = (SELECT ...)`.
-            if tokens.first().is_some_and(|first| first.is("if")) {
-                let mut condition = Text::from("select ");
-                let end = position(tokens, &["then"]).unwrap_or(tokens.len());
-                condition.push_part(text, span(&tokens[1..end.max(1)]));
-                self.query(&condition, tool);
-            } else if let Some(at) =
-                tokens.windows(2).position(|pair| pair[0].is("(") && pair[1].is("select"))
-            {
+            // `SET VAR n = (SELECT ...)`, or the source of a MERGE.
+            if let Some(at) = tokens.windows(2).position(|pair| pair[0].is("(") && pair[1].is("select")) {
                 self.query(&text.part(span(bracketed(&tokens[at..]))), tool);
             }
             return Relation::default();
@@ -190,7 +183,7 @@ impl Session {
             self.derive(&format!("select * from l where {}", &text[condition]), &[&result], &place, tool);
         }
         let name = skipping(after(head, &["view"]), &["if", "not", "exists"]);
-        if !name.is_empty() && position(head, &["materialized"]).is_none() && !self.is_standalone {
+        if !name.is_empty() && position(head, &["materialized"]).is_none() && self.depth == 0 {
             let name = ddl::table_name(&text[span(name)]);
             match (&name[..], position(head, &["temp", "temporary"])) {
                 ([name], Some(_)) => self.add_temporary_view(name, result.clone()),

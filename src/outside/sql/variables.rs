@@ -1,8 +1,10 @@
 //! Fills in what SQL leaves to widgets, variables and templates.
 
+use regex::regex;
+
 use super::Session;
 use crate::outside::name::{UNKNOWN, guessed};
-use crate::outside::text::{Text, pattern};
+use crate::outside::text::Text;
 use crate::sql::{self, Kind, Token};
 
 /// A variable that is set from itself could double at each statement.
@@ -27,7 +29,7 @@ impl Session {
 
     /// Replaces `${name}`, `$name`, `{{ name }}` and `{name}`, and drops other Jinja tags.
     pub(super) fn fill(&self, text: &Text) -> Text {
-        let placeholder = pattern!(
+        let placeholder = regex!(
             r"\$\{([\w.: -]*)\}|\{\{([^{}\n]*)\}\}|\{([\w.\[\]]*)\}|\B\$([A-Za-z_]\w*)|\{%[^{}]*%\}|\{#[^{}]*#\}"
         );
         text.replace_all(placeholder, |found| {
@@ -43,7 +45,7 @@ impl Session {
 
     /// Replaces each `IDENTIFIER(...)` by the name that it gives.
     pub(super) fn fill_identifiers(&self, text: Text) -> Text {
-        if !pattern!(r"(?i)identifier\s*\(").is_match(&text) {
+        if !regex!(r"(?i)identifier\s*\(").is_match(&text) {
             return text;
         }
         let (tokens, mut filled, mut from, mut at) = (sql::code(&text), Text::default(), 0, 0);
