@@ -15,7 +15,7 @@ use super::text::{Text, range_in};
 pub struct Suppressions(Vec<Suppression>);
 
 struct Suppression {
-    /// Its line. For a comment on a line of its own, up to the first character of the code below.
+    /// Its line. For a comment on a line of its own, up to the end of the next line of code.
     reach: Range<usize>,
     reason: String,
 }
@@ -24,8 +24,8 @@ impl Suppressions {
     pub fn new(text: &Text, found: &mut Found) -> Self {
         let comment = regex!(r"(?:#|--|/\*)[ \t]*dbt-rely-fix:[ \t]*ignore\[blind-check\]([^\r\n]*)");
         let mut suppressions = Vec::new();
-        // What is known to be comment lines, so that a long run of them is crossed once.
-        let mut code_start = 0;
+        // Kept between comments, so that a long run of them is crossed once.
+        let mut code_end = 0;
         for comment in comment.captures_iter(text) {
             let whole = comment.get_match().range();
             let reason = comment[1].split("*/").next().unwrap_or_default();
@@ -39,13 +39,13 @@ impl Suppressions {
             let start = text[..whole.start].rfind(['\r', '\n']).map_or(0, |at| at + 1);
             let mut end = whole.end;
             if text[start..whole.start].trim().is_empty() {
-                if code_start < end {
+                if code_end < end {
                     let mut lines = text[end..].split(['\r', '\n']).map(str::trim);
                     let code = lines
                         .find(|line| !(line.is_empty() || line.starts_with('#') || line.starts_with("--")));
-                    code_start = code.map_or(text.len(), |code| range_in(text, code).start);
+                    code_end = code.map_or(text.len(), |code| range_in(text, code).end);
                 }
-                end = code_start + 1;
+                end = code_end;
             }
             suppressions.push(Suppression { reach: start..end, reason });
         }
