@@ -15,6 +15,7 @@ pub mod keys;
 pub mod load;
 mod memo;
 pub mod model;
+pub mod outside;
 mod progress;
 pub mod report;
 pub mod rules;
