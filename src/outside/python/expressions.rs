@@ -270,8 +270,8 @@ impl Interpreter<'_> {
     }
 
     fn comparisons(&mut self, chain: &ast::ExprCompare) -> Value {
-        let (mut left, mut result) = (self.value(&chain.left), Value::Unknown);
-        for (operator, right) in chain.ops.iter().zip(&chain.comparators) {
+        let (mut left, mut result) = (self.value(&chain.operands[0]), Value::Unknown);
+        for (operator, right) in chain.ops.iter().zip(chain.comparators()) {
             let right = self.value(right);
             result = self.compare(&left, *operator, &right);
             left = right;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::source_order::{SourceOrderVisitor, walk_expr, walk_stmt};
-use ruff_python_ast::{Expr, FStringPart, InterpolatedStringElement, Operator, Stmt};
+use ruff_python_ast::{Expr, FStringPartRef, InterpolatedStringElement, Operator, Stmt};
 use ruff_text_size::Ranged;
 
 use super::parse::{body, parse};
@@ -124,9 +124,9 @@ impl<'a> SourceOrderVisitor<'a> for Finder<'a> {
                 let piece = |element: &'a InterpolatedStringElement| {
                     element.as_literal().map_or(UNKNOWN, |literal| &literal.value)
                 };
-                let part = |part: &'a FStringPart| match part {
-                    FStringPart::Literal(literal) => literal.value.to_string(),
-                    FStringPart::FString(part) => part.elements.iter().map(piece).collect(),
+                let part = |part: FStringPartRef<'a>| match part {
+                    FStringPartRef::Literal(literal) => literal.value.to_string(),
+                    FStringPartRef::FString(part) => part.elements.iter().map(piece).collect(),
                 };
                 string(&|| formatted.value.iter().map(part).collect());
                 for hole in formatted.value.elements().filter_map(InterpolatedStringElement::as_interpolation)

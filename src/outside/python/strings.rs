@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use regex::regex;
-use ruff_python_ast::{self as ast, FStringPart, InterpolatedStringElement};
+use ruff_python_ast::{self as ast, FStringPartRef, InterpolatedStringElement};
 use ruff_text_size::Ranged;
 
 use super::interpreter::Interpreter;
@@ -27,8 +27,8 @@ impl Interpreter<'_> {
         let (mut pieces, mut shown) = (Vec::new(), Vec::new());
         for part in formatted.value.iter() {
             match part {
-                FStringPart::Literal(literal) => pieces.push(self.written(literal, &literal.value)),
-                FStringPart::FString(part) => {
+                FStringPartRef::Literal(literal) => pieces.push(self.written(literal, &literal.value)),
+                FStringPartRef::FString(part) => {
                     pieces.extend(part.elements.iter().map(|element| match element {
                         InterpolatedStringElement::Literal(literal) => self.written(literal, &literal.value),
                         InterpolatedStringElement::Interpolation(hole) => {
