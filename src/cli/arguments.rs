@@ -8,6 +8,7 @@ use clap_complete::Shell;
 
 use super::format::Format;
 use super::input::{Input, hide_manifest_source};
+use super::{remove, scan, warehouse};
 use crate::model::Rule;
 
 /// Finds the RELY keys in a dbt project on Databricks, makes their tests see duplicates again, and
@@ -59,6 +60,10 @@ pub enum Command {
     },
     /// Generate the macros, tests and guards, and show their diff
     Apply(Input),
+    /// Take out every macro, test and hook that `apply` wrote
+    Remove(remove::Arguments),
+    /// Find RELY keys and blind duplicate checks in notebooks, SQL, Python and data-quality files
+    Scan(scan::Arguments),
     /// Print a rule's reason and remedy
     Explain {
         /// The rule [default: list those of `check`]
@@ -67,25 +72,10 @@ pub enum Command {
     },
     /// Prove on your warehouse that the checks catch a planted duplicate
     #[command(mut_args(hide_manifest_source))]
-    Verify {
-        /// How to print the results
-        #[arg(long, value_enum, default_value = "text")]
-        format: Format,
-        #[command(flatten)]
-        input: Input,
-    },
+    Verify(warehouse::Verify),
     /// Compare the live catalog with the project, and check the live data
     #[command(mut_args(hide_manifest_source))]
-    Audit {
-        /// How to print the keys and findings
-        #[arg(long, value_enum, default_value = "text")]
-        format: Format,
-        /// Compare the catalog with the project, and read no rows
-        #[arg(long)]
-        catalog_only: bool,
-        #[command(flatten)]
-        input: Input,
-    },
+    Audit(warehouse::Audit),
     /// Print a shell's completion script
     Completions { shell: Shell },
 }

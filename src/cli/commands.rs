@@ -11,11 +11,9 @@ use super::format::Format;
 use super::input::Input;
 use super::output::{self, Outcome};
 use crate::baseline::Baseline;
-use crate::dbt::selection::Selection;
 use crate::load::OwnOutput;
 use crate::model::Rule;
 use crate::report::{self, wrapped};
-use crate::warehouse::{audit, verify};
 use crate::{fix, rules};
 
 pub fn run(command: Command) -> Result<Outcome> {
@@ -24,9 +22,11 @@ pub fn run(command: Command) -> Result<Outcome> {
         Command::Check { format, state, input } => check(&input, format, state),
         Command::Diff { format, stat, exit_code, input } => diff(&input, format, stat, exit_code),
         Command::Apply(input) => apply(&input),
+        Command::Remove(arguments) => arguments.run(),
+        Command::Scan(arguments) => arguments.run(),
         Command::Explain { rule } => explain(rule),
-        Command::Verify { format, input } => verify(&input, format),
-        Command::Audit { format, catalog_only, input } => audit(&input, format, catalog_only),
+        Command::Verify(arguments) => arguments.run(),
+        Command::Audit(arguments) => arguments.run(),
         Command::Completions { shell } => completions(shell),
     }
 }
@@ -87,20 +87,6 @@ fn explain(rule: Option<String>) -> Result<Outcome> {
         None => Rule::of_check().iter().map(line).collect(),
     })?;
     Ok(Outcome::Clean)
-}
-
-fn verify(input: &Input, format: Format) -> Result<Outcome> {
-    let (dbt, project, analysis) = input.analyse_target(input.selection())?;
-    let verification = verify::run(&dbt, project, &analysis)?;
-    format.print(&report::verify::report(&verification, output::colour()))
-}
-
-fn audit(input: &Input, format: Format, catalog_only: bool) -> Result<Outcome> {
-    let (dbt, project, analysis) = input.analyse_target(Selection::default())?;
-    let selection = input.selection();
-    selection.validate(&analysis.workspace)?;
-    let audit = audit::run(&dbt, project, &analysis, &selection, !catalog_only)?;
-    format.print(&report::audit::report(&audit, output::colour()))
 }
 
 fn completions(shell: Shell) -> Result<Outcome> {

@@ -5,6 +5,9 @@ mod commands;
 mod format;
 mod input;
 mod output;
+mod remove;
+mod scan;
+mod warehouse;
 
 use std::process::ExitCode;
 

@@ -5,6 +5,7 @@
 
 mod hook_data;
 mod new_entries;
+pub mod repository;
 mod stale_yaml;
 mod watched;
 
@@ -57,8 +58,10 @@ pub fn load(
         require_databricks(&workspace, keys)?;
     }
     changes::require_none(changed_code)?;
-    let keys = keys?;
+    let mut keys = keys?;
     let Some(project) = project else { return Ok(Loaded { workspace, keys }) };
+
+    repository::add_source_keys(&workspace, &mut keys);
 
     let mut watched = Watched::new(&workspace, &keys);
     let workspace = workspace.with_yaml_of(watched.described(), "")?;

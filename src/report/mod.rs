@@ -14,6 +14,7 @@ mod markup;
 pub mod patch;
 pub mod review;
 pub mod sarif;
+pub mod scan;
 pub mod stat;
 mod terminal;
 pub mod text;

@@ -1,0 +1,1 @@
+//! The heading and totals of `scan`.
