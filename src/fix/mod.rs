@@ -2,9 +2,11 @@
 
 mod files;
 mod hooks;
+mod journal;
 mod plan;
 mod possibly_keyed;
 mod python_call;
+mod recover;
 pub mod sql_line;
 mod target;
 mod write;
@@ -13,6 +15,7 @@ pub mod yaml;
 use anyhow::{Context, Result};
 
 pub use plan::{Change, Plan};
+pub use recover::recover;
 pub use write::write;
 
 use crate::analysis::Analysis;

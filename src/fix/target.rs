@@ -43,9 +43,9 @@ impl<'a> Targets<'a> {
             }
             _ => real(&written),
         };
-        let shown = project::shown(&path, &project.repository)
-            .filter(|shown| !shown.split('/').any(|part| matches!(part, ".." | ".git")));
-        let Some(shown) = shown else { return Err(format!("{name} is outside the repository")) };
+        let Some(shown) = shown(&path, &project.repository) else {
+            return Err(format!("{name} is outside the repository"));
+        };
         let is_read_directly = |package: &project::Package| {
             project::shown(&path, &package.folder)
                 .is_some_and(|name| package.files.get(&*name).is_some_and(|file| !file.is_link))
@@ -56,13 +56,19 @@ impl<'a> Targets<'a> {
         } else if links > 1 || (links == 1 && project.all_packages().any(is_read_directly)) {
             Err(format!("{name} is shared through a link, so an edit would reach other nodes"))
         } else {
-            Ok(Change { path, shown, old, new })
+            Ok(Change { path, shown, old, new, project_folder: project.root.folder.clone() })
         }
     }
 }
 
+/// The path from the repository root. None unless it is in the working tree.
+pub fn shown(path: &Path, repository: &Path) -> Option<String> {
+    project::shown(path, repository)
+        .filter(|shown| !shown.split('/').any(|part| matches!(part, ".." | ".git")))
+}
+
 /// Resolves the links in the part of the path that exists.
-fn real(path: &Path) -> PathBuf {
+pub fn real(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| match (path.parent(), path.file_name()) {
         (Some(folder), Some(name)) => real(folder).join(name),
         _ => path.to_owned(),

@@ -4,60 +4,45 @@
 //! name. Only then are they swapped, by renames, which need no space and can be undone.
 
 use std::fs;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
 
 use anyhow::{Context, Error, Result, anyhow, bail};
 use rayon::prelude::*;
-use tempfile::{Builder, TempPath};
 
+use super::journal::{self, Entry};
 use super::plan::Change;
-use crate::generated::FOLDER;
+use super::recover::free_journal;
 use crate::interrupt;
 
-/// Dropping it removes its temporary files.
-struct Staged<'a> {
-    change: &'a Change,
-    new: Option<TempPath>,
-    backup: Option<TempPath>,
-}
-
 pub fn write(changes: &[Change]) -> Result<()> {
+    let Some(Change { project_folder, .. }) = changes.first() else { return Ok(()) };
+    let mut changes = Vec::from_iter(changes);
+    changes.sort_by_key(|change| change.stage());
+    let entries: Vec<_> =
+        changes.par_iter().enumerate().map(|(index, change)| Entry::new(index, change)).collect();
     interrupt::defer();
-    let mut created = Vec::new();
-    let result = create_folders(changes, &mut created)
-        .and_then(|()| changes.par_iter().map(stage).collect())
-        .map_err(unchanged)
-        .and_then(swap);
-    // Removing a folder fails unless it is empty.
-    let emptied =
-        changes.iter().filter(|change| change.new.is_none()).filter_map(|change| change.path.parent());
-    let emptied = emptied.filter(|folder| folder.ends_with(FOLDER));
-    for folder in created.iter().rev().map(PathBuf::as_path).chain(emptied) {
-        _ = fs::remove_dir(folder);
-    }
-    result
+    let mut journal = free_journal(project_folder).map_err(unchanged)?;
+    let unwritable = || journal::unwritable(project_folder);
+    let mut prepare = || {
+        journal.begin(&entries).with_context(unwritable)?;
+        changes.par_iter().zip(&entries).try_for_each(|(change, entry)| stage(change, entry))?;
+        interrupt::check()?;
+        journal.mark_ready().with_context(unwritable)
+    };
+    let result = match prepare() {
+        Ok(()) => swap(&entries)?,
+        Err(cause) => Err(cause),
+    };
+    journal.close(&entries);
+    result.map_err(unchanged)
 }
 
 fn unchanged(cause: Error) -> Error {
     anyhow!("{cause:#}\nNo file was changed.")
 }
 
-fn create_folders(changes: &[Change], created: &mut Vec<PathBuf>) -> Result<()> {
-    for change in changes.iter().filter(|change| change.old.is_none()) {
-        let missing: Vec<_> = change.path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
-        for folder in missing.into_iter().rev() {
-            fs::create_dir(folder)
-                .with_context(|| format!("cannot create the folder for {}", change.shown))?;
-            created.push(folder.to_owned());
-        }
-    }
-    Ok(())
-}
-
-fn stage(change: &Change) -> Result<Staged<'_>> {
+fn stage(Change { path, shown, old, new, .. }: &Change, entry: &Entry) -> Result<()> {
     interrupt::check()?;
-    let Change { path, shown, old, new } = change;
     let metadata =
         old.map(|_| fs::metadata(path)).transpose().with_context(|| format!("cannot read {shown}"))?;
     if metadata.as_ref().is_some_and(|metadata| metadata.permissions().readonly()) {
@@ -66,22 +51,21 @@ fn stage(change: &Change) -> Result<Staged<'_>> {
     if fs::read(path).ok().as_deref() != old.map(str::as_bytes) {
         bail!("{shown} changed while dbt-rely-fix was running: run the command again");
     }
+    if let (None, Some(folder)) = (old, path.parent()) {
+        fs::create_dir_all(folder).with_context(|| format!("cannot create the folder for {shown}"))?;
+    }
     let prepare = || {
-        let (mut builder, folder) = (Builder::new(), path.parent().unwrap_or(Path::new(".")));
-        builder.prefix(".dbt-rely-fix-");
-        let second_name = |name: &Path| fs::hard_link(path, name).or_else(|_| fs::copy(path, name).map(drop));
-        let backup =
-            old.map(|_| builder.make_in(folder, second_name)).transpose()?.map(|file| file.into_temp_path());
-        let new = new.as_ref().map(|text| {
-            let mut file = builder.make_in(folder, |name| fs::File::create_new(name))?;
-            if let Some(metadata) = &metadata {
-                keep_owner(file.as_file(), metadata);
-                file.as_file().set_permissions(metadata.permissions())?;
-            }
-            file.as_file_mut().write_all(text.as_bytes())?;
-            file.as_file().sync_data().map(|()| file.into_temp_path())
-        });
-        std::io::Result::Ok(Staged { change, new: new.transpose()?, backup })
+        if old.is_some() {
+            fs::hard_link(path, entry.backup()).or_else(|_| fs::copy(path, entry.backup()).map(drop))?;
+        }
+        let Some(text) = new else { return Ok(()) };
+        let mut file = fs::File::create_new(entry.staged())?;
+        if let Some(metadata) = &metadata {
+            keep_owner(&file, metadata);
+            file.set_permissions(metadata.permissions())?;
+        }
+        file.write_all(text.as_bytes())?;
+        file.sync_data()
     };
     prepare().with_context(|| format!("cannot write {shown}"))
 }
@@ -96,35 +80,20 @@ fn keep_owner(file: &fs::File, metadata: &fs::Metadata) {
 #[cfg(not(unix))]
 fn keep_owner(_: &fs::File, _: &fs::Metadata) {}
 
-fn swap(mut staged: Vec<Staged>) -> Result<()> {
-    interrupt::check().map_err(unchanged)?;
-    for done in 0..staged.len() {
-        let Change { path, shown, .. } = staged[done].change;
-        let swapped = match staged[done].new.take() {
-            Some(file) => file.persist(path).map_err(|failed| failed.error),
-            None => fs::remove_file(path),
-        };
-        if let Err(cause) = swapped {
-            let cause = anyhow!("cannot replace {shown}: {cause}");
-            let left: Vec<_> = staged.drain(..done).filter_map(|file| undo(file).err()).collect();
-            return Err(if left.is_empty() {
-                unchanged(cause)
-            } else {
-                anyhow!("{cause}\n{}", left.join("\n"))
-            });
+/// The inner error is of a swap that was undone. After the outer one the journal must stay, for the next run.
+fn swap(entries: &[Entry]) -> Result<Result<()>> {
+    for (done, entry) in entries.iter().enumerate() {
+        if let Err(cause) = entry.swap() {
+            let cause = anyhow!("cannot replace {}: {cause}", entry.shown);
+            return match entries[..done].iter().rev().try_for_each(undo) {
+                Ok(()) => Ok(Err(cause)),
+                Err(_) => bail!("{cause}\nSome files have changed. Correct that, and run the command again."),
+            };
         }
     }
-    Ok(())
+    Ok(Ok(()))
 }
 
-/// An old file that cannot be put back keeps its second name, and the error says which.
-fn undo(Staged { change, backup, .. }: Staged) -> Result<(), String> {
-    let Change { path, shown, .. } = change;
-    let Some(backup) = backup else {
-        return fs::remove_file(path).map_err(|_| format!("{shown} was created, and could not be removed."));
-    };
-    backup.persist(path).map_err(|mut failed| {
-        failed.path.disable_cleanup(true);
-        format!("{shown} could not be restored. Its old text is in {}.", failed.path.display())
-    })
+fn undo(entry: &Entry) -> io::Result<()> {
+    if entry.old.is_some() { fs::rename(entry.backup(), &entry.path) } else { fs::remove_file(&entry.path) }
 }
