@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use glob::Pattern;
 
+use super::project::ProjectArguments;
 use crate::analysis::Analysis;
 use crate::dbt::command::Dbt;
+use crate::dbt::locate;
 use crate::dbt::manifest::Manifest;
 use crate::dbt::project::Project;
 use crate::dbt::selection::{Selection, parse_pattern};
@@ -15,9 +17,8 @@ use crate::verbose::verbose;
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// The dbt project [default: the nearest dbt_project.yml upwards]
-    #[arg(long, value_name = "DIR", env = "DBT_PROJECT_DIR", hide_env_values = true)]
-    project_dir: Option<PathBuf>,
+    #[command(flatten)]
+    project: ProjectArguments,
     /// The manifest [default: manifest.json in the project's target path]
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
@@ -48,7 +49,8 @@ impl Input {
 
     /// Like [`Self::analyse`], but a named manifest needs no project.
     pub fn analyse_leniently(&self) -> Result<&'static Analysis> {
-        let Some(path) = self.manifest.as_ref().filter(|_| self.project_dir.is_none() && !self.parse) else {
+        let Some(path) = self.manifest.as_ref().filter(|_| self.project.project_dir.is_none() && !self.parse)
+        else {
             return self.analyse(OwnOutput::Counts);
         };
         let manifest = Manifest::read(path)?;
@@ -72,7 +74,7 @@ impl Input {
     }
 
     fn project(&self) -> Result<Project> {
-        Project::open(Project::locate(self.project_dir.as_deref())?)
+        self.project.open()
     }
 
     /// The file that `--state` names: a manifest or, as for dbt, the folder that holds it.
@@ -99,7 +101,7 @@ impl Input {
 
     /// The manifest that `dbt parse` writes.
     fn parsed_path(&self, project: &Project) -> Result<PathBuf> {
-        project.manifest_path(self.dbt_option("--target-path"))
+        Ok(locate::target_folder(project, self.dbt_option("--target-path").as_deref())?.join("manifest.json"))
     }
 
     pub fn selection(&self) -> Selection {

@@ -5,6 +5,7 @@ mod commands;
 mod format;
 mod input;
 mod output;
+mod project;
 mod remove;
 mod scan;
 mod warehouse;

@@ -2,9 +2,11 @@
 
 pub mod command;
 pub mod constraint;
+pub mod environment;
 pub mod freshness;
 pub mod jinja;
 pub mod key;
+pub mod locate;
 pub mod manifest;
 pub mod meta;
 pub mod project;
