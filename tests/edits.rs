@@ -1,4 +1,4 @@
-//! Seeded property tests: over generated SQL and YAML, an edit only inserts, and is idempotent.
+//! Seeded property tests: over generated SQL and YAML, an edit only inserts, is idempotent, and can be undone.
 
 mod common;
 mod invariants;
@@ -83,76 +83,77 @@ fn indented(text: &str, by: usize) -> String {
         .join("\n")
 }
 
-/// A map of settings as it follows its key, and whether it has a hook.
-fn settings(key: impl Strategy<Value = &'static str>) -> impl Strategy<Value = (String, bool)> {
+/// A map of settings as it follows its key.
+fn settings(key: impl Strategy<Value = &'static str>) -> impl Strategy<Value = String> {
     let other =
         || select(vec!["", "alias: é  # why\n", "tags: [a, b]\n\n", "# note\nmeta:\n  a: |\n    text\n"]);
     let block = (other(), key, select(HOOK_VALUES), other(), 1..5usize).prop_map(
         |(before, key, value, after, indent)| {
-            (format!("\n{}", indented(&format!("{before}{key}:{value}\n{after}"), indent)), true)
+            format!("\n{}", indented(&format!("{before}{key}:{value}\n{after}"), indent))
         },
     );
     let others = select(vec![
-        (" {}", true),
-        ("", true),
-        (" {alias: a, }", false),
-        (" { post_hook: 'select 1' }", true),
-        (" {post_hook: [a], alias: b}", true),
-        ("\n  alias: a", false),
-        ("\n  alias: a\n  note: |+\n    kept\n", false),
+        " {}",
+        " { }",
+        "",
+        "  # none yet",
+        " {alias: a, }",
+        " { post_hook: 'select 1' }",
+        " {post_hook: [a], alias: b}",
+        " {post_hook: []}",
+        " {post_hook: {sql: a}, alias: b}",
+        "\n  alias: a",
+        "\n  alias: |-\n    a",
+        "\n  alias: a\n  note: |+\n    kept\n",
     ]);
-    prop_oneof![4 => block, 1 => others.prop_map(|(text, has_hook)| (text.to_owned(), has_hook))]
+    prop_oneof![2 => block, 1 => others.prop_map(str::to_owned)]
 }
 
-fn properties_yaml() -> impl Strategy<Value = (String, bool)> {
+fn properties_yaml() -> impl Strategy<Value = String> {
     let after =
         select(vec!["", "\ndescription: |\n  last", "\ncolumns:\n- name: id\n  data_tests: [not_null]"]);
     let neighbour =
         || select(vec!["", "- name: other  # keep\n  config: {post_hook: x}\n\n", "- {name: flow}\n"]);
-    (prop::option::weighted(0.9, settings(Just("post_hook"))), after, neighbour(), neighbour(), 0..5usize)
-        .prop_map(|(config, after, above, below, indent)| {
-            let (config, has_hook) = config
-                .map_or((String::new(), false), |(text, has_hook)| (format!("\nconfig:{text}"), has_hook));
-            let entry = indented(&format!("name: it{config}{after}"), 2).replacen(' ', "-", 1);
-            let below = below.replace("other", "another").replace("flow", "last");
-            (
-                format!(
-                    "# head\nversion: 2\nseeds:\n{}",
-                    indented(format!("{above}{entry}\n{below}").trim_end(), indent)
-                ),
-                has_hook,
-            )
-        })
+    let block =
+        (prop::option::weighted(0.9, settings(Just("post_hook"))), after).prop_map(|(config, after)| {
+            format!("name: it{}{after}", config.map(|text| format!("\nconfig:{text}")).unwrap_or_default())
+        });
+    let flow = select(vec!["{name: it}", "{name: it, config: {}}", "{config: {post_hook: []}, name: it}"]);
+    let entry = prop_oneof![9 => block, 1 => flow.prop_map(str::to_owned)];
+    saved((entry, neighbour(), neighbour(), 0..5usize).prop_map(|(entry, above, below, indent)| {
+        let entry = indented(&entry, 2).replacen(' ', "-", 1);
+        let below = below.replace("other", "another").replace("flow", "last");
+        format!(
+            "# head\nversion: 2\nseeds:\n{}",
+            indented(format!("{above}{entry}\n{below}").trim_end(), indent)
+        )
+    }))
 }
 
-fn project_yaml() -> impl Strategy<Value = (String, bool)> {
+fn project_yaml() -> impl Strategy<Value = String> {
     let key = select(vec!["+post-hook", "+post_hook", "post-hook", "\"+post-hook\""]);
-    (settings(key), 0..4usize, select(vec!["", "\n\nvars: {a: 1}"])).prop_map(
-        |((settings, has_hook), depth, after)| {
-            let seeds = match depth {
-                0 => String::new(),
-                1 => "\nseeds:\n    shop:\n        +enabled: true".to_owned(),
-                _ => format!("\nseeds:\n  package:\n{}", indented(&format!("it:{settings}"), 4)),
-            };
-            (format!("name: shop{seeds}{after}"), has_hook && depth > 1)
-        },
+    let above_the_node = select(vec![
+        "",
+        "\nseeds:",
+        "\nseeds: {}",
+        "\nseeds: {package: {}}",
+        "\nseeds:\n  package:  # none yet",
+        "\nseeds:\n    shop:\n        +enabled: true",
+    ]);
+    let at_the_node = settings(key)
+        .prop_map(|settings| format!("\nseeds:\n  package:\n{}", indented(&format!("it:{settings}"), 4)));
+    let seeds = prop_oneof![1 => above_the_node.prop_map(str::to_owned), 2 => at_the_node];
+    saved(
+        (seeds, select(vec!["", "\n\nvars: {a: 1}"]))
+            .prop_map(|(seeds, after)| format!("name: shop{seeds}{after}")),
     )
 }
 
-fn with_editor(yaml: impl Strategy<Value = (String, bool)>) -> impl Strategy<Value = (String, bool)> {
-    yaml.prop_flat_map(|(text, has_hook)| (saved(Just(text)), Just(has_hook)))
-}
-
-fn assert_yaml_edit((original, has_hook): (String, bool), is_project_file: bool, path: &[&str]) {
+fn assert_yaml_edit(original: String, is_project_file: bool, path: &[&str]) {
     let original: &'static str = original.leak();
-    let [added, removed] = invariants::yaml_edit(original, is_project_file, path).unwrap().unwrap();
+    let added = invariants::yaml_edit(original, is_project_file, path).unwrap().unwrap();
     assert!(!original.contains('\r') || !added.replace("\r\n", "").contains('\n'), "{added:?}");
     assert_eq!(added.ends_with('\n'), original.ends_with('\n'));
-    assert!(!removed.contains("rely_fix"));
-    // A user's single hook stays in its list, and a key that holds nothing goes.
-    if !has_hook {
-        assert_eq!(removed, original);
-    }
 }
 
 proptest! {
@@ -166,12 +167,12 @@ proptest! {
     }
 
     #[test]
-    fn a_hook_is_inserted_into_properties(yaml in with_editor(properties_yaml())) {
+    fn a_hook_is_inserted_into_properties(yaml in properties_yaml()) {
         assert_yaml_edit(yaml, false, &["seeds", "it", "config"]);
     }
 
     #[test]
-    fn a_hook_is_inserted_into_the_project_file(yaml in with_editor(project_yaml())) {
+    fn a_hook_is_inserted_into_the_project_file(yaml in project_yaml()) {
         assert_yaml_edit(yaml, true, &["seeds", "package", "it"]);
     }
 
@@ -186,7 +187,7 @@ proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
-    fn apply_only_inserts_and_is_idempotent(code in model_sql(), (properties, _) in with_editor(properties_yaml())) {
+    fn apply_only_inserts_is_idempotent_and_is_undone_by_remove(code in model_sql(), properties in properties_yaml()) {
         let project = Project::sample();
         let meta = json!({"dbt_rely_fix": {"keys": [{"type": "unique", "columns": ["id"]}]}});
         let properties = properties.replace("data_tests: [not_null]", "quote: false");
@@ -213,6 +214,8 @@ proptest! {
         prop_assert!(project.read("models/marts/orders.sql").contains("rely_fix_guard") && project.read("seeds/it.yml").contains("rely_fix_check_table"));
         project.run(&["apply"]).exits(0);
         prop_assert!(project.tree() == after);
+        project.run(&["remove"]).exits(0);
+        prop_assert!(project.tree() == before);
     }
 }
 
@@ -236,7 +239,7 @@ fn a_hook_never_spreads_or_hides_another() {
 #[test]
 fn new_lines_follow_the_files_indentation() {
     let original = "models:\n    shop:\n        +tags:\n        - a\n";
-    let [added, _] = invariants::yaml_edit(original, true, &["models", "on", "it"]).unwrap().unwrap();
+    let added = invariants::yaml_edit(original, true, &["models", "on", "it"]).unwrap().unwrap();
     let expected = "    \"on\":\n        it:\n            +post-hook:\n            - \"{{ rely_fix_check_table([['id']]) }}\"\n";
     assert_eq!(added, format!("{original}{expected}"));
 }

@@ -1,14 +1,30 @@
 //! The `remove` command.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::output::Outcome;
+use super::output::{self, Outcome};
+use super::project::ProjectArguments;
+use crate::{fix, report};
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    #[command(flatten)]
+    project: ProjectArguments,
+    /// Show the diff, and change no file
+    #[arg(long)]
+    dry_run: bool,
+}
 
 impl Arguments {
     pub fn run(&self) -> Result<Outcome> {
-        bail!("`remove` is not built yet")
+        let mut project = self.project.open()?;
+        project.read_files()?;
+        let removal = fix::removal(&project)?;
+        if !self.dry_run {
+            fix::write(&removal.changes)?;
+        }
+        output::result(&report::patch::patch(&removal.changes, output::colour()))?;
+        output::note(&report::removed::summary(&removal, self.dry_run));
+        Ok(Outcome::failed_if(!removal.left.is_empty()))
     }
 }

@@ -1,5 +1,6 @@
 //! Works out the edits that protect every key, and writes all of them or none.
 
+mod calls;
 mod files;
 mod hooks;
 mod journal;
@@ -7,6 +8,7 @@ mod plan;
 mod possibly_keyed;
 mod python_call;
 mod recover;
+mod removal;
 pub mod sql_line;
 mod target;
 mod write;
@@ -16,6 +18,7 @@ use anyhow::{Context, Result};
 
 pub use plan::{Change, Plan};
 pub use recover::recover;
+pub use removal::{Removal, removal};
 pub use write::write;
 
 use crate::analysis::Analysis;

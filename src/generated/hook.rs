@@ -1,6 +1,7 @@
 //! Our two hooks: `{{ rely_fix_guard([['id']]) }}` before the write, and the table check after it.
 
 use super::names::PREFIX;
+use super::note::Note;
 use crate::dbt::jinja::literal::{self, Call};
 use crate::dbt::manifest::{Node, Phase};
 use crate::text::same_names;
@@ -21,9 +22,9 @@ impl Hook {
         }
     }
 
-    /// None unless the text is one call of a hook of ours and nothing else.
+    /// None unless the text is one call of a hook of ours and nothing else but its [`Note`].
     pub fn parse(text: &str) -> Option<Self> {
-        let expression = text.trim().strip_prefix("{{")?.strip_suffix("}}")?.trim();
+        let expression = Note::split(text).0.trim().strip_prefix("{{")?.strip_suffix("}}")?.trim();
         let call = expression.starts_with(PREFIX).then(|| Call::parse(expression))??;
         let phase = Phase::BOTH.into_iter().find(|phase| Self::macro_name(*phase) == call.name)?;
         let mut positional = call.positional.into_iter();

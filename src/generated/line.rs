@@ -55,15 +55,22 @@ pub fn removed(code: &str) -> Cow<'_, str> {
     }
     let mut code = python_call::removed(code);
     let mut ours: Vec<_> = tags(&code).filter(|tag| hooks_in(tag).is_some()).map(|tag| tag.span).collect();
-    ours.extend(code.match_indices(OPENING[1]).filter_map(|(at, comment)| {
-        Some(code[..at].trim_end().strip_suffix(OPENING[0])?.len()..at + comment.len())
-    }));
+    ours.extend(
+        tags(&code).zip(tags(&code).skip(1)).filter_map(|(call, comment)| opening(&code, &call, &comment)),
+    );
     ours.sort_by_key(|span| span.start);
     for span in ours.into_iter().rev() {
         let line = with_line_ending(&code, span);
         code.to_mut().replace_range(line, "");
     }
     code
+}
+
+/// The span of the two tags if they are [`OPENING`], in any layout.
+fn opening(code: &str, call: &Tag, comment: &Tag) -> Option<Range<usize>> {
+    let span = call.span.start..comment.span.end;
+    let bare = |text: &str| text.replace(|c: char| c.is_whitespace() || c == ',', "");
+    (comment.kind == Kind::Comment && bare(&code[span.clone()]) == bare(&OPENING.concat())).then_some(span)
 }
 
 /// A tag that starts its line takes the line ending after it, or at the very end the one before it.

@@ -12,6 +12,7 @@ pub mod list;
 pub mod markdown;
 mod markup;
 pub mod patch;
+pub mod removed;
 pub mod review;
 pub mod sarif;
 pub mod scan;

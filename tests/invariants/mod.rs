@@ -73,12 +73,12 @@ pub fn sql_edit(code: &str) -> Option<String> {
     Some(edited)
 }
 
-/// Adds a post-hook at `path`, and takes it out again. Returns both texts, or None if it is refused.
+/// Adds a post-hook at `path`, and takes it out again. Returns the text with it, or None if it is refused.
 pub fn yaml_edit(
     original: &'static str,
     is_project_file: bool,
     path: &[&str],
-) -> anyhow::Result<Option<[String; 2]>> {
+) -> anyhow::Result<Option<String>> {
     let ours = hook(Phase::Post, "id");
     let addition = Addition { path: path.iter().map(|step| step.to_string()).collect(), hook: ours.clone() };
     let edited = yaml::edit(original, is_project_file, &[], &[addition])?;
@@ -88,7 +88,8 @@ pub fn yaml_edit(
     }
     assert!(is_subsequence(original, &edited.text));
     let added: &'static str = edited.text.leak();
-    let start = added.find(&format!("\"{ours}\"")).unwrap();
-    let removed = yaml::edit(added, is_project_file, &[start], &[])?.text;
-    Ok(Some([added.to_owned(), removed]))
+    let start = added.find(&format!("\"{ours}")).unwrap();
+    assert_eq!(yaml::edit(added, is_project_file, &[start], &[])?.text, original, "{added}");
+    assert_eq!(yaml::without_our_hooks(added)?, original, "{added}");
+    Ok(Some(added.to_owned()))
 }

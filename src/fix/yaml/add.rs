@@ -8,14 +8,14 @@ use super::splice::{Addition, Splice, dash_before, ends_in_block_scalar, line_en
 use crate::dbt::jinja::literal;
 use crate::dbt::manifest::Phase;
 use crate::dbt::project::yaml::{Kind, Yaml};
+use crate::generated::{Hook, Note};
 use crate::text::newline;
 
 /// The additions below one map, as a tree.
 #[derive(Default)]
 struct Wanted<'a> {
     children: BTreeMap<&'a str, Wanted<'a>>,
-    /// Each hook as a quoted scalar.
-    hooks: Hooks,
+    hooks: Hooks<'a>,
     /// The indexes of all additions in this subtree.
     indexes: Vec<usize>,
 }
@@ -50,7 +50,7 @@ pub fn splices(
             child.indexes.push(index);
             child
         });
-        leaf.hooks.entry(hook.phase).or_default().push(literal::nested(&hook.to_string()));
+        leaf.hooks.entry(hook.phase).or_default().push(hook);
     }
     let mut editor = Editor {
         text,
@@ -141,7 +141,8 @@ impl Editor {
             match own.get(name) {
                 Some((key, value)) if value.is_null() => match self.empty_value_end(key, value, style) {
                     Some(end) => {
-                        self.insert(end, self.block(child, self.column(key.span.start) + self.map_indent))
+                        let indent = self.column(key.span.start) + self.map_indent;
+                        self.insert(end, self.block_fields(&child.children(), &child.hooks, indent, Some(0)))
                     }
                     None => self.refused.extend(&child.indexes),
                 },
@@ -198,7 +199,7 @@ impl Editor {
         let (Some((first, _)), Some((last_key, last)), StructureStyle::Block) =
             (pairs.first(), pairs.last(), style)
         else {
-            let fields = self.flow_fields(children, hooks);
+            let fields = self.flow_fields(children, hooks, pairs.is_empty().then_some(0));
             return match pairs.last().filter(|(_, value)| !value.span.is_empty()) {
                 Some((_, last)) => self.insert(last.span.end, format!(", {fields}")),
                 None => {
@@ -206,7 +207,7 @@ impl Editor {
                 }
             };
         };
-        let fields = self.block_fields(children, hooks, self.column(first.span.start));
+        let fields = self.block_fields(children, hooks, self.column(first.span.start), None);
         // Text after a block scalar can change it: by a final line break, or the blank lines that `|+` keeps.
         let before_last = pairs.len().checked_sub(2).filter(|_| ends_in_block_scalar(last));
         let at = match before_last.map(|_| line_start(self.text, last_key.span.start)) {
@@ -217,7 +218,12 @@ impl Editor {
     }
 
     /// Adds hooks after those in `value`, which becomes a list if it is not one.
-    fn append(&mut self, key: &Yaml, value: &Yaml, style: StructureStyle, hooks: &[String]) -> Option<()> {
+    fn append(&mut self, key: &Yaml, value: &Yaml, style: StructureStyle, hooks: &[&Hook]) -> Option<()> {
+        let note = match value.items() {
+            [] => Some(Note::Keys(0)),
+            _ => (!value.is_list()).then_some(Note::List),
+        };
+        let hooks = scalars(hooks, note);
         let (joined, indent) = (hooks.join(", "), self.column(key.span.start));
         let items = |editor: &Self, indent| {
             hooks.iter().map(|hook| editor.line(indent, &format!("- {hook}"))).collect::<String>()
@@ -252,32 +258,47 @@ impl Editor {
         Some(())
     }
 
-    fn block(&self, wanted: &Wanted, indent: usize) -> String {
-        self.block_fields(&wanted.children(), &wanted.hooks, indent)
-    }
-
-    fn block_fields(&self, children: &[(&str, &Wanted)], hooks: &Hooks, indent: usize) -> String {
+    /// `added` counts the keys that we have added below an empty one of the user's, if there is one.
+    fn block_fields(
+        &self,
+        children: &[(&str, &Wanted)],
+        hooks: &Hooks,
+        indent: usize,
+        added: Option<usize>,
+    ) -> String {
+        let added = added.map(|keys| keys + 1);
         let hooks = hooks.iter().map(|(phase, hooks)| {
-            let items: String =
-                hooks.iter().map(|hook| self.line(indent + self.list_indent, &format!("- {hook}"))).collect();
+            let item = |hook| self.line(indent + self.list_indent, &format!("- {hook}"));
+            let items: String = scalars(hooks, added.map(Note::Keys)).into_iter().map(item).collect();
             self.line(indent, &format!("{}:", self.hook_key(*phase))) + &items
         });
-        let children = children.iter().map(|(name, child)| {
-            self.line(indent, &format!("{}:", key(name))) + &self.block(child, indent + self.map_indent)
-        });
+        let inner = |child: &Wanted| {
+            self.block_fields(&child.children(), &child.hooks, indent + self.map_indent, added)
+        };
+        let children = children
+            .iter()
+            .map(|(name, child)| self.line(indent, &format!("{}:", key(name))) + &inner(child));
         hooks.chain(children).collect()
     }
 
-    fn flow_fields(&self, children: &[(&str, &Wanted)], hooks: &Hooks) -> String {
-        let hooks =
-            hooks.iter().map(|(phase, hooks)| format!("{}: [{}]", self.hook_key(*phase), hooks.join(", ")));
-        let inner = |child: &Wanted| self.flow_fields(&child.children(), &child.hooks);
+    fn flow_fields(&self, children: &[(&str, &Wanted)], hooks: &Hooks, added: Option<usize>) -> String {
+        let added = added.map(|keys| keys + 1);
+        let hooks = hooks.iter().map(|(phase, hooks)| {
+            format!("{}: [{}]", self.hook_key(*phase), scalars(hooks, added.map(Note::Keys)).join(", "))
+        });
+        let inner = |child: &Wanted| self.flow_fields(&child.children(), &child.hooks, added);
         let children = children.iter().map(|(name, child)| format!("{}: {{{}}}", key(name), inner(child)));
         hooks.chain(children).collect::<Vec<_>>().join(", ")
     }
 }
 
-type Hooks = BTreeMap<Phase, Vec<String>>;
+type Hooks<'a> = BTreeMap<Phase, Vec<&'a Hook>>;
+
+/// Each hook as a quoted scalar.
+fn scalars(hooks: &[&Hook], note: Option<Note>) -> Vec<String> {
+    let note = note.map(|note| note.to_string()).unwrap_or_default();
+    hooks.iter().map(|hook| literal::nested(&format!("{hook}{note}"))).collect()
+}
 
 /// Quoted unless it can only be read as this text.
 fn key(name: &str) -> String {

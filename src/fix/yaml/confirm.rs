@@ -3,15 +3,15 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::Addition;
-use crate::generated::Hook;
+use super::splice::{Addition, is_hook_key};
+use crate::generated::{Hook, Note};
 use crate::text::without_bom;
 
 /// A hook of ours, and the path of the map that holds it.
 type Placed = (String, Vec<String>);
 
-/// Aliases are expanded, so an edit that spreads shows as a hook too many.
-pub fn only_hooks_changed(old: &str, new: &str, removed: &[String], added: &[&Addition]) -> Result<()> {
+/// Returns our hooks in each text, sorted.
+pub fn same_but_for_our_hooks(old: &str, new: &str) -> Result<[Vec<Placed>; 2]> {
     let read = |text: &str| {
         let (mut value, mut hooks) = (yaml_serde::from_str(without_bom(text))?, Vec::new());
         take_hooks(&mut value, &mut Vec::new(), &mut hooks);
@@ -21,6 +21,12 @@ pub fn only_hooks_changed(old: &str, new: &str, removed: &[String], added: &[&Ad
     let (old, new) = rayon::join(|| read(old), || read(new));
     let ((old, old_hooks), (new, new_hooks)) = (old?, new?);
     ensure!(old == new, "it changes another value");
+    Ok([old_hooks, new_hooks])
+}
+
+/// Aliases are expanded, so an edit that spreads shows as a hook too many.
+pub fn only_hooks_changed(old: &str, new: &str, removed: &[String], added: &[&Addition]) -> Result<()> {
+    let [old_hooks, new_hooks] = same_but_for_our_hooks(old, new)?;
     let mut after: Vec<_> = new_hooks.iter().map(|placed| &placed.0).chain(removed).cloned().collect();
     let mut before: Vec<_> = old_hooks
         .into_iter()
@@ -47,10 +53,7 @@ fn take_hooks(value: &mut Value, path: &mut Vec<String>, ours: &mut Vec<Placed>)
             }
         }
         Value::Object(fields) => fields.retain(|key, field| {
-            if matches!(
-                key.trim_start_matches(['+', ' ']),
-                "pre-hook" | "pre_hook" | "post-hook" | "post_hook"
-            ) {
+            if is_hook_key(key) {
                 let hooks = match field.take() {
                     Value::Array(hooks) => hooks,
                     single => vec![single],
@@ -64,7 +67,7 @@ fn take_hooks(value: &mut Value, path: &mut Vec<String>, ours: &mut Vec<Placed>)
                         sql.truncate(sql.trim_end().len());
                     }
                     match hook.as_str().filter(|sql| Hook::parse(sql).is_some()) {
-                        Some(sql) => ours.push((sql.to_owned(), path.clone())),
+                        Some(sql) => ours.push((Note::split(sql).0.to_owned(), path.clone())),
                         None => theirs.push(hook),
                     }
                 }

@@ -10,7 +10,10 @@ use anyhow::{Context, Result};
 pub use splice::Addition;
 
 use crate::dbt::project::yaml::Yaml;
+use remove::{Hooks, Layout};
 use splice::spliced;
+
+const UNCONFIRMED: &str = "a second YAML parser does not confirm the edit";
 
 pub struct Edited {
     pub text: String,
@@ -25,20 +28,41 @@ pub fn edit(
     removals: &[usize],
     additions: &[Addition],
 ) -> Result<Edited> {
-    let parse = |text: &'static str| Yaml::parse(text, 0..text.len());
     let (mut text, mut removed) = (original, Vec::new());
     if !removals.is_empty() {
-        let splices;
-        (splices, removed) = remove::splices(text, &parse(text)?, removals);
-        text = spliced(text, splices).leak();
+        let pruned;
+        (pruned, removed) = without(text, Hooks::At(&removals.iter().copied().collect()))?;
+        text = pruned.leak();
     }
     let (splices, refused) = add::splices(text, &parse(text)?, is_project_file, additions);
     let text = spliced(text, splices);
     if text != original {
         let added = additions.iter().enumerate().filter(|(index, _)| refused.binary_search(index).is_err());
         let added: Vec<_> = added.map(|(_, addition)| addition).collect();
-        confirm::only_hooks_changed(original, &text, &removed, &added)
-            .context("a second YAML parser does not confirm the edit")?;
+        confirm::only_hooks_changed(original, &text, &removed, &added).context(UNCONFIRMED)?;
     }
     Ok(Edited { text, refused })
+}
+
+/// The text as it was before any hook of ours went in.
+pub fn without_our_hooks(text: &'static str) -> Result<String> {
+    Ok(without(text, Hooks::All)?.0)
+}
+
+/// The text without the hooks, and the hooks that were in it.
+fn without(text: &'static str, hooks: Hooks) -> Result<(String, Vec<String>)> {
+    let root = parse(text)?;
+    let attempt = |layout| {
+        let (splices, removed) = remove::splices(text, &root, hooks, layout);
+        let pruned = spliced(text, splices);
+        if !removed.is_empty() {
+            confirm::same_but_for_our_hooks(text, &pruned).context(UNCONFIRMED)?;
+        }
+        Ok((pruned, removed))
+    };
+    attempt(Layout::Original).or_else(|_: anyhow::Error| attempt(Layout::Present))
+}
+
+fn parse(text: &'static str) -> Result<Yaml> {
+    Yaml::parse(text, 0..text.len())
 }

@@ -28,6 +28,10 @@ pub fn spliced(text: &str, mut splices: Vec<Splice>) -> String {
     result + &text[at..]
 }
 
+pub fn is_hook_key(key: &str) -> bool {
+    matches!(key.trim_start_matches(['+', ' ']), "pre-hook" | "pre_hook" | "post-hook" | "post_hook")
+}
+
 pub fn line_start(text: &str, at: usize) -> usize {
     text[..at].rfind(['\n', '\r']).map_or(text.len() - without_bom(text).len(), |end| end + 1)
 }
