@@ -182,7 +182,6 @@ fn verbose_explains_on_stderr_and_changes_no_result() {
     ] {
         assert!(verbose.stderr.contains(said), "{said} not in: {}", verbose.stderr);
     }
-    assert!(
-        run(project.command(&["--verbose", "list", "--parse"]).env("PATH", "")).stderr.contains("`dbt parse")
-    );
+    let parsing = project.run(&["--verbose", "list", "--parse", "--dbt", "false"]);
+    assert!(parsing.stderr.contains("running `dbt parse`"), "{parsing:?}");
 }

@@ -32,7 +32,7 @@ pub fn run(command: Command) -> Result<Outcome> {
 }
 
 fn list(input: &Input, format: ListFormat) -> Result<Outcome> {
-    let analysis = input.reject_unused_dbt_arguments()?.analyse_leniently()?;
+    let analysis = input.analyse_leniently()?;
     output::result(&match format {
         ListFormat::Text => report::list::keys(analysis, output::colour()),
         ListFormat::Json => report::json::keys(analysis),
@@ -41,7 +41,6 @@ fn list(input: &Input, format: ListFormat) -> Result<Outcome> {
 }
 
 fn check(input: &Input, format: Format, state: Option<PathBuf>) -> Result<Outcome> {
-    let input = input.reject_unused_dbt_arguments()?;
     // First, so that `--parse` cannot overwrite the old manifest.
     let state = state.map(|path| input.old_manifest_path(&path)).transpose()?;
     let baseline = state.map(|path| Baseline::read(&path)).transpose().context("--state")?;
@@ -52,7 +51,7 @@ fn check(input: &Input, format: Format, state: Option<PathBuf>) -> Result<Outcom
 }
 
 fn diff(input: &Input, format: DiffFormat, stat: bool, exit_code: bool) -> Result<Outcome> {
-    let analysis = input.reject_unused_dbt_arguments()?.analyse(OwnOutput::Ignored)?;
+    let analysis = input.analyse(OwnOutput::Ignored)?;
     let plan = fix::plan(analysis)?;
     output::result(&match format {
         DiffFormat::Text if stat => report::stat::stat(&plan.changes, output::colour()),
@@ -68,7 +67,7 @@ fn diff(input: &Input, format: DiffFormat, stat: bool, exit_code: bool) -> Resul
 }
 
 fn apply(input: &Input) -> Result<Outcome> {
-    let analysis = input.reject_unused_dbt_arguments()?.analyse(OwnOutput::Ignored)?;
+    let analysis = input.analyse(OwnOutput::Ignored)?;
     let plan = fix::plan(analysis)?;
     let left = plan.errors_left(rules::findings(analysis));
     fix::write(&plan.changes)?;

@@ -5,33 +5,39 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use glob::Pattern;
 
+use super::manifest::OwnManifest;
 use super::project::ProjectArguments;
 use crate::analysis::Analysis;
-use crate::dbt::command::Dbt;
-use crate::dbt::locate;
+use crate::dbt::command::{self, Dbt, MANIFEST};
 use crate::dbt::manifest::Manifest;
+use crate::dbt::program::Program;
 use crate::dbt::project::Project;
 use crate::dbt::selection::{Selection, parse_pattern};
+use crate::dbt::{flags, locate};
 use crate::load::{Loaded, OwnOutput, load};
+use crate::progress::Step;
 use crate::verbose::verbose;
 
 #[derive(clap::Args)]
 pub struct Input {
     #[command(flatten)]
     project: ProjectArguments,
-    /// The manifest [default: manifest.json in the project's target path]
+    /// Read this manifest, and fail if it is stale [default: the project's own, parsed anew when needed]
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
-    /// First run a full `dbt parse`, with the dbt on PATH
+    /// Run `dbt parse` even if the manifest matches the files
     #[arg(long)]
     parse: bool,
+    /// The dbt to run, such as 'uv run dbt' [default: dbt]
+    #[arg(long, value_name = "COMMAND", env = "DBT_RELY_FIX_DBT", hide_env_values = true)]
+    dbt: Option<String>,
     /// Only the nodes whose name or path matches
     #[arg(short, long, value_name = "GLOB", num_args = 1.., value_parser = parse_pattern)]
     select: Vec<Pattern>,
     /// Leave out the nodes whose name or path matches
     #[arg(long, value_name = "GLOB", num_args = 1.., value_parser = parse_pattern)]
     exclude: Vec<Pattern>,
-    /// Arguments for dbt, such as `--target prod`
+    /// Arguments for dbt, such as `--target prod`. With any, the project is always parsed
     #[arg(last = true, value_name = "DBT_ARGS")]
     pub dbt_arguments: Vec<String>,
 }
@@ -39,18 +45,25 @@ pub struct Input {
 impl Input {
     pub fn analyse(&self, own_output: OwnOutput) -> Result<&'static Analysis> {
         let project = self.project()?;
-        if self.parse {
-            self.dbt(&project).parse()?;
+        if let Some(path) = &self.manifest {
+            self.parse_into(path, &project)?;
+            verbose!("reading {}", path.display());
+            return self.finish(load(Some(project), || Manifest::read(path), own_output)?);
         }
-        let path = self.manifest_path(&project)?;
-        verbose!("reading {}", path.display());
-        self.finish(load(Some(project), || Manifest::read(&path), own_output)?)
+        let (folder, target) = (&project.root.folder.clone(), &self.target_folder(&project)?);
+        let manifest = OwnManifest { folder, target, own_output };
+        self.finish(match self.must_parse() {
+            true => {
+                manifest.parse_and_load(&self.dbt(folder).map_err(|cause| self.why_dbt_is_needed(cause))?)?
+            }
+            false => manifest.load(project, || self.dbt(folder))?,
+        })
     }
 
     /// Like [`Self::analyse`], but a named manifest needs no project.
     pub fn analyse_leniently(&self) -> Result<&'static Analysis> {
-        let Some(path) = self.manifest.as_ref().filter(|_| self.project.project_dir.is_none() && !self.parse)
-        else {
+        let is_enough = self.project.project_dir.is_none() && !self.must_parse();
+        let Some(path) = self.manifest.as_ref().filter(|_| is_enough) else {
             return self.analyse(OwnOutput::Counts);
         };
         let manifest = Manifest::read(path)?;
@@ -66,55 +79,72 @@ impl Input {
             "this command parses the project for the target that it runs on\nLeave out --manifest, and name the target as in `-- --target prod`."
         );
         let project = self.project()?;
-        let dbt = self.dbt(&project);
+        let dbt = self.dbt(&project.root.folder)?;
         let manifest = dbt.manifest()?;
         let loaded = load(Some(project), || Ok(manifest), OwnOutput::Counts)?;
         let project = loaded.workspace.project.context("the project was not loaded")?;
         Ok((dbt, project, Analysis::new(loaded, selection)?))
     }
 
-    fn project(&self) -> Result<Project> {
-        self.project.open()
-    }
-
     /// The file that `--state` names: a manifest or, as for dbt, the folder that holds it.
     pub fn old_manifest_path(&self, path: &Path) -> Result<PathBuf> {
-        let path = if path.is_dir() { path.join("manifest.json") } else { path.to_owned() };
+        let path = if path.is_dir() { path.join(MANIFEST) } else { path.to_owned() };
         let real = dunce::canonicalize(&path).map_err(|_| {
             let path = path.display();
             anyhow!("--state: there is no manifest at {path}\nName one that dbt wrote before the change.")
         })?;
-        let project = self.project()?;
-        let own = [self.manifest_path(&project), self.parsed_path(&project)];
+        let parsed = self.target_folder(&self.project()?).map(|target| target.join(MANIFEST));
         ensure!(
-            !own.iter().flatten().any(|own| dunce::canonicalize(own).is_ok_and(|own| own == real)),
+            !self
+                .manifest
+                .iter()
+                .chain(&parsed)
+                .any(|own| dunce::canonicalize(own).is_ok_and(|own| own == real)),
             "--state names the project's own manifest, so no finding could be new\n\
              Name a copy of one that dbt wrote before the change."
         );
         Ok(path)
     }
 
-    /// The manifest that is read.
-    fn manifest_path(&self, project: &Project) -> Result<PathBuf> {
-        self.manifest.clone().map_or_else(|| self.parsed_path(project), Ok)
-    }
-
-    /// The manifest that `dbt parse` writes.
-    fn parsed_path(&self, project: &Project) -> Result<PathBuf> {
-        Ok(locate::target_folder(project, self.dbt_option("--target-path").as_deref())?.join("manifest.json"))
-    }
-
     pub fn selection(&self) -> Selection {
         Selection { select: self.select.clone(), exclude: self.exclude.clone() }
     }
 
-    /// For the commands that run dbt only with `--parse`.
-    pub fn reject_unused_dbt_arguments(&self) -> Result<&Self> {
+    /// A stored manifest does not tell which target and variables it was parsed with.
+    fn must_parse(&self) -> bool {
+        self.parse || !self.dbt_arguments.is_empty()
+    }
+
+    fn why_dbt_is_needed(&self, missing: anyhow::Error) -> anyhow::Error {
+        if self.parse { missing } else { anyhow!("{missing}\nArguments after `--` imply --parse.") }
+    }
+
+    /// For `--manifest`, which is parsed anew only with `--parse`.
+    fn parse_into(&self, manifest: &Path, project: &Project) -> Result<()> {
+        if !self.parse {
+            ensure!(
+                self.dbt_arguments.is_empty(),
+                "the arguments after `--` are for dbt, which with --manifest runs only under --parse"
+            );
+            return Ok(());
+        }
+        let (before, target) = (command::version(manifest), self.target_folder(project)?);
+        self.dbt(&project.root.folder)?.parse(&target, &Step::start("Running `dbt parse`"))?;
         ensure!(
-            self.parse || self.dbt_arguments.is_empty(),
-            "the arguments after `--` are for dbt, which runs only with --parse"
+            command::version(manifest) != before,
+            "`dbt parse` wrote {}, and not the file that --manifest names\nLeave out --manifest or --parse.",
+            target.join(MANIFEST).display()
         );
-        Ok(self)
+        Ok(())
+    }
+
+    fn project(&self) -> Result<Project> {
+        let for_dbt = flags::value(&self.dbt_arguments, "--project-dir").map(PathBuf::from);
+        ProjectArguments { project_dir: self.project.project_dir.clone().or(for_dbt) }.open()
+    }
+
+    fn target_folder(&self, project: &Project) -> Result<PathBuf> {
+        locate::target_folder(project, flags::value(&self.dbt_arguments, "--target-path"))
     }
 
     /// The analysis lives until the process ends, which saves the time to free it.
@@ -122,18 +152,9 @@ impl Input {
         Ok(Box::leak(Box::new(Analysis::new(loaded, self.selection())?)))
     }
 
-    /// As for dbt, the last one counts.
-    fn dbt_option(&self, name: &str) -> Option<String> {
-        self.dbt_arguments.iter().enumerate().rev().find_map(|(index, argument)| {
-            match argument.strip_prefix(name)? {
-                "" => self.dbt_arguments.get(index + 1).cloned(),
-                rest => rest.strip_prefix('=').map(str::to_owned),
-            }
-        })
-    }
-
-    fn dbt(&self, project: &Project) -> Dbt<'_> {
-        Dbt { folder: project.root.folder.clone(), arguments: &self.dbt_arguments }
+    fn dbt(&self, folder: &Path) -> Result<Dbt<'_>> {
+        let program = Program::find(self.dbt.as_deref())?;
+        Ok(Dbt { program, folder: folder.to_owned(), arguments: &self.dbt_arguments })
     }
 }
 

@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod format;
 mod input;
+mod manifest;
 mod output;
 mod project;
 mod remove;

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::dbt::locate;
 use crate::dbt::project::Project;
+use crate::fix;
 
 #[derive(clap::Args)]
 pub struct ProjectArguments {
@@ -15,8 +16,10 @@ pub struct ProjectArguments {
 }
 
 impl ProjectArguments {
-    /// Finds the project and reads its settings.
+    /// Finds the project, settles an `apply` or `remove` that was killed there, and reads its settings.
     pub fn open(&self) -> Result<Project> {
-        Project::open(locate::project_folder(self.project_dir.as_deref())?)
+        let folder = locate::project_folder(self.project_dir.as_deref())?;
+        fix::recover(&folder)?;
+        Project::open(folder)
     }
 }

@@ -1,6 +1,7 @@
 //! The environment variables that dbt reads, as dbt reads them.
 
 use std::env;
+use std::process::Command;
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
@@ -24,4 +25,13 @@ pub fn variable(name: &str) -> Option<String> {
 pub fn setting(name: &str) -> Option<String> {
     let value = |prefix| variable(&format!("{prefix}_{name}")).filter(|value| !value.is_empty());
     value("DBT_ENGINE").or_else(|| value("DBT"))
+}
+
+/// Gives dbt a setting, whatever the user's variables say. Older releases know only the name without `ENGINE`.
+pub fn set(dbt: &mut Command, name: &str, value: &str) {
+    dbt.env(format!("DBT_{name}"), value);
+    let newer = format!("DBT_ENGINE_{name}");
+    if variable(&newer).is_some() {
+        dbt.env(newer, value);
+    }
 }

@@ -3,12 +3,15 @@
 pub mod command;
 pub mod constraint;
 pub mod environment;
+pub mod flags;
 pub mod freshness;
 pub mod jinja;
 pub mod key;
 pub mod locate;
 pub mod manifest;
 pub mod meta;
+mod process;
+pub mod program;
 pub mod project;
 pub mod selection;
 pub mod workspace;

@@ -4,9 +4,9 @@
 #![allow(dead_code)]
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -33,9 +33,16 @@ pub fn repo_path(path: &str) -> PathBuf {
 /// The binary, with nothing from the caller's environment that would steer it.
 pub fn binary() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_dbt-rely-fix"));
-    for name in ["DBT_PROJECT_DIR", "DBT_TARGET_PATH", "CLICOLOR_FORCE", "CLICOLOR", "NO_COLOR"] {
+    let of_dbt =
+        env::vars_os().map(|(name, _)| name).filter(|name| name.to_string_lossy().starts_with("DBT_"));
+    for name in of_dbt.chain(["CLICOLOR_FORCE", "CLICOLOR", "NO_COLOR", "PRE_COMMIT"].map(Into::into)) {
         command.env_remove(name);
     }
+    // With no dbt, a stale manifest stays stale.
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::split_paths(&path)
+        .filter(|folder| !folder.join("dbt").exists() && !folder.join("dbt.exe").exists());
+    command.env("PATH", env::join_paths(folders).unwrap());
     command
 }
 
