@@ -39,7 +39,8 @@ def tables(rows: int) -> dict[str, Table]:
         "history": Table(f"select * from raw_orders where loaded_at < timestamp_seconds({rows * 0.99})", "order_id"),
         "events": Table(f"select order_id, to_json(struct({', '.join(FACTS)})) as payload from raw_orders"),
         "customers": Table(
-            f"select id, concat('customer ', id) as name, id % 50 as country, id % 7 as segment from range({rows // 100})",
+            "select id, concat('customer ', id) as name, id % 50 as country, id % 7 as segment"
+            f" from range({rows // 100})",
             key="id",
         ),
         "products": Table("select id, concat('product ', id) as product, id % 40 as family from range(5000)", "id"),

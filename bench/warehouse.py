@@ -12,10 +12,10 @@ from functools import partial
 from typing import Any
 
 from pyspark.sql import SparkSession
+from shapes import SHAPES, Shape, tables
 
 from relylab import JVM_PACKAGE, macros
 from relylab.engine import build_jar
-from shapes import SHAPES, Shape, tables
 
 BUILT_IN = (
     "select order_id as unique_field, count(*) as n_records from raw_orders"

@@ -4,14 +4,14 @@ use sqlparser::ast::{Expr, Ident};
 
 use super::known::{self, Known};
 use super::overrides::{self, AGGREGATED_UNIQUE, Override, UNIQUE};
-use super::strictness;
+use super::strictness::{self, Weakness};
 use super::trust::Trust;
 use super::views::Views;
 use crate::databricks::ddl;
 use crate::databricks::query::parse_expression;
 use crate::databricks::relation::{ParentTable, Proof, Value};
 use crate::databricks::scope::Scope;
-use crate::databricks::verdict::{QueryFacts, Verdict};
+use crate::databricks::verdict::{Grouping, QueryFacts, Verdict};
 use crate::dbt::jinja::literal::Call;
 use crate::dbt::jinja::tags::tags;
 use crate::dbt::jinja::{Assumptions, Rendered};
@@ -37,16 +37,16 @@ pub struct JudgedTest {
     /// Set if our overrides will change the test's SQL.
     after_apply: Option<QueryFacts>,
     /// Why the test can pass although its SQL finds a bad row, such as `severity: warn`.
-    weakness: Option<&'static str>,
+    pub weakness: Option<Weakness>,
     pub is_ours: bool,
 }
 
 impl JudgedTest {
     /// Now, and once the overrides are in place.
-    pub fn verdicts(&self, key: &Key) -> [Verdict; 2] {
+    pub fn verdicts(&self, key: &Key, weakness: Option<Weakness>) -> [Verdict; 2] {
         [&self.facts, self.after_apply.as_ref().unwrap_or(&self.facts)].map(|facts| {
-            match (facts.verdict(key), self.weakness) {
-                (Verdict::Safe, Some(weakness)) => Verdict::Weak(weakness),
+            match (facts.verdict(key), weakness) {
+                (Verdict::Safe, Some(weakness)) => Verdict::Weak(weakness.reason),
                 (verdict, _) => verdict,
             }
         })
@@ -78,7 +78,9 @@ impl<'a> Judge<'a> {
 
     fn singular(&self, test: &'static Node) -> JudgedTest {
         let code = test.raw_code.text();
-        let is_ours = generated::Stamp::read(&code).is_some();
+        // A package's generated test is the package's to keep, so here it counts like one of the user's.
+        let is_ours = test.package_name == self.workspace.namespace.root.as_str()
+            && generated::Stamp::read(&code).is_some();
         let facts = self.generated(test, &code).unwrap_or_else(|| {
             self.rendered(test, self.workspace.renderer.template(&code, test, &Assumptions::new()))
         });
@@ -215,7 +217,8 @@ impl<'a> Judge<'a> {
         let unknown_because = (values.contains(&Value::Other) && !subject.is_see_through())
             .then(|| "it tests an expression".to_owned());
         if !with_window {
-            return QueryFacts { groupings: vec![values], unknown_because, ..QueryFacts::default() };
+            let groupings = vec![Grouping { by: values, joined_on: Vec::new() }];
+            return QueryFacts { groupings, unknown_because, ..QueryFacts::default() };
         }
         let proof = scope.sources[0].relation.whole().and_then(|rows| {
             let partition = scope.columns_of(rows.table, &by)?;

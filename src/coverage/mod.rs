@@ -15,10 +15,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use guard::Guard;
 pub use judge::Judge;
+pub use strictness::Weakness;
 pub use trust::Trust;
 pub use write::Write;
 
 use crate::databricks::verdict::Verdict;
+use crate::dbt::default_selector::DefaultSelector;
 use crate::dbt::key::Key;
 use crate::dbt::manifest::{Manifest, Node};
 use crate::verbose::verbose;
@@ -40,6 +42,8 @@ pub struct KeyTest {
     pub verdict: Verdict,
     /// The verdict once the overrides are in place.
     pub after_apply: Verdict,
+    /// Why it can pass although its SQL finds a bad row.
+    pub weakness: Option<Weakness>,
     pub is_ours: bool,
 }
 
@@ -60,6 +64,7 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
     let distinct: FxHashMap<_, _> = tests.iter().flatten().map(|test| (test.id.0, *test)).collect();
     let readings: FxHashMap<_, _> =
         distinct.into_par_iter().filter_map(|(id, test)| Some((id, judge.read(test)?))).collect();
+    let selector = DefaultSelector::new(workspace);
     let write = |keys: &[Key]| {
         let unique: Vec<_> = keys.iter().filter(|key| !key.is_foreign()).collect();
         let write = Write::of(judge, keys[0].node, &unique);
@@ -71,14 +76,19 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
     let protection = |((key, tests), write): ((Key, Vec<&'static Node>), Write)| {
         let readings = || tests.iter().filter_map(|test| Some((*test, readings.get(test.id.0)?)));
         let judged = readings().filter_map(|(test, reading)| {
-            let [verdict, after_apply] = reading.verdicts(&key);
+            let weakness = reading
+                .weakness
+                .or_else(|| selector.leaves_out(test, &key).then_some(Weakness::NOT_SELECTED));
+            let [verdict, after_apply] = reading.verdicts(&key, weakness);
             verbose!("test {} is {verdict:?} for the {key} of {}", test.name, key.node.id);
             let is_related = verdict != Verdict::Unrelated || after_apply != Verdict::Unrelated;
-            is_related.then_some(KeyTest { test, verdict, after_apply, is_ours: reading.is_ours })
+            is_related.then_some(KeyTest { test, verdict, after_apply, weakness, is_ours: reading.is_ours })
         });
         let narrowed = key.narrowed.clone().map(|columns| Key { columns, ..key.clone() });
         let is_narrowed_tested = |when: usize| {
-            narrowed.iter().any(|key| readings().any(|(_, test)| test.verdicts(key)[when] == Verdict::Safe))
+            narrowed.iter().any(|key| {
+                readings().any(|(_, test)| test.verdicts(key, test.weakness)[when] == Verdict::Safe)
+            })
         };
         let [is_narrowed_key_tested, is_narrowed_key_tested_after_apply] = [0, 1].map(is_narrowed_tested);
         let guard = guard::assess(judge, &key, &write);

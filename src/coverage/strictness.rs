@@ -1,43 +1,77 @@
-//! Does a test's config let the first bad row fail the build?
+//! Does a test's setup let the first bad row fail the build?
 
 use crate::databricks::sql;
 use crate::dbt::jinja::Assumptions;
 use crate::dbt::jinja::config_call::{Setting, setting};
 use crate::dbt::manifest::Node;
-use crate::dbt::project::config::Layers;
+use crate::dbt::replaced_ref;
 use crate::dbt::workspace::Workspace;
+use crate::generated;
 
 /// The configs that decide it.
 pub const CONFIGS: [&str; 6] = ["enabled", "severity", "where", "limit", "error_if", "fail_calc"];
 
-/// Why the test can pass on a bad row. `counts_rows` says that its `n_records` is never 0.
-pub fn weakness(workspace: &Workspace, test: &'static Node, counts_rows: bool) -> Option<&'static str> {
-    let config = |key| test.config(key).text().to_lowercase().replace(char::is_whitespace, "");
-    let sums =
-        counts_rows && matches!(&*config("fail_calc"), "sum(n_records)" | "coalesce(sum(n_records),0)");
-    if !matches!(&*config("severity"), "" | "error") {
-        Some("only warns")
-    } else if test.is_generic_test() && !config("where").is_empty() {
-        Some("is filtered with `where`")
-    } else if test.is_generic_test() && is_filtered_by_macro(workspace, test) {
-        Some("may be filtered by the project's `get_where_subquery`")
-    } else if !matches!(&*config("error_if"), "" | "!=0" | "<>0" | ">0" | ">=1") || config("limit") == "0" {
-        Some("tolerates some failures")
-    } else if !matches!(&*config("fail_calc"), "" | "count(*)" | "count(1)") && !sums {
-        Some("has its own `fail_calc`")
-    } else if varies(workspace, test) {
-        Some("has a config that depends on the target or a variable")
-    } else {
-        None
+/// Why a test can pass on a bad row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Weakness {
+    /// Follows "it".
+    pub reason: &'static str,
+    /// The config that causes it, if one does.
+    config: Option<&'static str>,
+}
+
+impl Weakness {
+    pub const NOT_SELECTED: Self =
+        Self { reason: "is left out by the default selector in selectors.yml", config: None };
+
+    /// The reason, and where the config is set, since that may be far from the test.
+    pub fn explain(self, workspace: &Workspace, test: &'static Node) -> String {
+        let place = |key| {
+            let layers = workspace.test_layers(test);
+            let (value, layer) =
+                layers.get(key).filter(|_| setting(&test.raw_code.text(), key) == Setting::Unset)?;
+            Some(format!(" (see `{key}` at {})", layer.file.at(value.span.clone())))
+        };
+        self.reason.to_owned() + &self.config.and_then(place).unwrap_or_default()
     }
 }
 
-fn varies(workspace: &Workspace, test: &'static Node) -> bool {
-    let written = || workspace.test_entries(test).into_iter().flat_map(|written| written.layers());
-    let layers = match workspace.project {
-        Some(project) if test.is_generic_test() => Layers::around(project, test, written()),
-        _ => workspace.layers(test),
+/// `counts_rows` says that the test's `n_records` is never 0.
+pub fn weakness(workspace: &Workspace, test: &'static Node, counts_rows: bool) -> Option<Weakness> {
+    let config = |key| test.config(key).text().to_lowercase().replace(char::is_whitespace, "");
+    let sums =
+        counts_rows && matches!(&*config("fail_calc"), "sum(n_records)" | "coalesce(sum(n_records),0)");
+    let (reason, config) = if !matches!(&*config("severity"), "" | "error") {
+        ("only warns", Some("severity"))
+    } else if test.is_generic_test() && !config("where").is_empty() {
+        ("is filtered with `where`", Some("where"))
+    } else if test.is_generic_test() && is_filtered_by_macro(workspace, test) {
+        ("may be filtered by the project's `get_where_subquery`", None)
+    } else if may_read_sample(workspace, test) {
+        ("may read only some rows, through the project's own `ref` or `source` macro", None)
+    } else if !matches!(&*config("error_if"), "" | "!=0" | "<>0" | ">0" | ">=1") {
+        ("tolerates some failures", Some("error_if"))
+    } else if config("limit") == "0" {
+        ("tolerates some failures", Some("limit"))
+    } else if !matches!(&*config("fail_calc"), "" | "count(*)" | "count(1)") && !sums {
+        ("has its own `fail_calc`", Some("fail_calc"))
+    } else if varies(workspace, test) {
+        ("has a config that depends on the target or a variable", None)
+    } else {
+        return None;
     };
+    Some(Weakness { reason, config })
+}
+
+fn may_read_sample(workspace: &Workspace, test: &'static Node) -> bool {
+    workspace.manifest.parents(test).any(|table| {
+        replaced_ref::may_sample(workspace.namespace, table, &test.package_name)
+            && !generated::test::calls_built_in(&test.raw_code.text(), replaced_ref::function(table))
+    })
+}
+
+fn varies(workspace: &Workspace, test: &'static Node) -> bool {
+    let layers = workspace.test_layers(test);
     // A singular test's own `config()` wins over YAML, unless the root project configures a package's test.
     let code = test.raw_code.text();
     let is_outranked = |key| layers.get(key).is_some_and(|(_, layer)| layer.outranks_code);

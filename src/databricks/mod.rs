@@ -4,6 +4,7 @@
 //! To judge SQL, [`query::Reader`] reads it into [`verdict::QueryFacts`], which give a verdict for each key.
 
 pub mod ddl;
+mod joins;
 mod orphans;
 pub mod query;
 pub mod relation;

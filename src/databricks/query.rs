@@ -10,10 +10,10 @@ use sqlparser::dialect::DatabricksDialect;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
-use super::orphans;
 use super::relation::{Relation, Value, number};
 use super::scope::{self, Scope, Source, arguments, function_name, is_grouped};
-use super::verdict::QueryFacts;
+use super::verdict::{Grouping, QueryFacts};
+use super::{joins, orphans};
 use crate::text::{same_name, without_bom};
 
 /// Bounds how deep a chain of operators can nest.
@@ -25,8 +25,7 @@ pub struct Reader<'a> {
     /// Looks up a table by the parts of its name.
     tables: &'a dyn Fn(&[String]) -> Option<Relation>,
     ctes: Vec<(String, Relation)>,
-    /// The sets of values that the query counts by.
-    groupings: Vec<Vec<Value>>,
+    groupings: Vec<Grouping>,
 }
 
 pub fn parse_expression(sql: &str) -> Option<Expr> {
@@ -143,6 +142,9 @@ impl<'a> Reader<'a> {
             }
             _ => Relation::default(),
         };
+        if scope.sources.len() > 1 {
+            relation.joined_on = Some(joins::matched_columns(select, &scope));
+        }
         if !select.lateral_views.is_empty() || select.top.is_some() || select.exclude.is_some() {
             relation.forget_rows();
         }
@@ -160,7 +162,7 @@ impl<'a> Reader<'a> {
                 relation.forget_rows();
             }
         }
-        let calls = self.calls(select, &scope);
+        let mut calls = self.calls(select, &scope);
         let is_grouped = is_grouped(select);
         if select.having.is_some() || calls.has_generator {
             relation.forget_rows();
@@ -170,13 +172,18 @@ impl<'a> Reader<'a> {
         let (columns, wildcards) = scope.project(&select.projection, relation.whole_groups());
         if calls.counts {
             let items = || columns.iter().map(|column| column.1.clone());
-            self.groupings.push(match &select.group_by {
+            calls.counted_by.push(match &select.group_by {
                 GroupByExpr::All(_) => items().collect(),
                 GroupByExpr::Expressions(by, _) => {
                     by.iter().map(|by| scope.grouped_value(by, &columns)).collect()
                 }
             });
-            self.groupings.extend(scope.sources.iter().map(|source| source.relation.distinct.clone()));
+            calls.counted_by.extend(scope.sources.iter().map(|source| source.relation.distinct.clone()));
+        }
+        if relation.joined_on.is_none() || select.having.as_ref().is_none_or(joins::asks_for_copies) {
+            let joined_on = relation.joined_on.clone().unwrap_or_default();
+            self.groupings
+                .extend(calls.counted_by.drain(..).map(|by| Grouping { by, joined_on: joined_on.clone() }));
         }
         if let Some(condition) = &select.qualify {
             let rows = relation.whole_groups().cloned();
@@ -217,6 +224,8 @@ impl<'a> Reader<'a> {
 #[derive(Default)]
 struct Calls {
     counts: bool,
+    /// Each set of values that it counts rows by.
+    counted_by: Vec<Vec<Value>>,
     has_generator: bool,
 }
 
@@ -255,7 +264,7 @@ impl Visitor for CallFinder<'_, '_> {
                     Expr::Tuple(items) => items.iter().collect(),
                     single => vec![single],
                 });
-                self.reader.groupings.push(operands.map(|operand| self.scope.value(operand, None)).collect());
+                self.calls.counted_by.push(operands.map(|operand| self.scope.value(operand, None)).collect());
             }
         }
         ControlFlow::Continue(())

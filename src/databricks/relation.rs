@@ -29,6 +29,8 @@ pub struct Relation {
     pub proofs: Vec<Proof>,
     /// The columns that it was made distinct by.
     pub distinct: Vec<Value>,
+    /// The columns that its joins match on. None if it joins nothing.
+    pub joined_on: Option<Vec<Value>>,
 }
 
 /// Every row of one table, but for those that the filters below removed.

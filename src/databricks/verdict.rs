@@ -19,10 +19,24 @@ pub enum Verdict {
 pub struct QueryFacts {
     /// The defects that it is sure to find.
     pub proofs: Vec<Proof>,
-    /// Each set of values that it counts rows by. RELY blinds a count by a key.
-    pub groupings: Vec<Vec<Value>>,
+    /// RELY blinds a count by a key.
+    pub groupings: Vec<Grouping>,
     /// Why the query is not fully understood, if it is not.
     pub unknown_because: Option<String>,
+}
+
+/// A count of rows by some values.
+#[derive(Clone)]
+pub struct Grouping {
+    pub by: Vec<Value>,
+    pub joined_on: Vec<Value>,
+}
+
+impl Grouping {
+    /// After a join on the key, a count by it is of the other table's rows, such as the orders of each customer.
+    fn counts_copies_of(&self, key: &Key<impl Named>) -> bool {
+        holds_key(&self.by, key) && !holds_key(&self.joined_on, key)
+    }
 }
 
 impl QueryFacts {
@@ -33,7 +47,7 @@ impl QueryFacts {
     pub fn verdict(&self, key: &Key<impl Named>) -> Verdict {
         if self.proofs.iter().any(|proof| proves(proof, key)) {
             Verdict::Safe
-        } else if !key.is_foreign() && self.groupings.iter().any(|values| holds_key(values, key)) {
+        } else if !key.is_foreign() && self.groupings.iter().any(|grouping| grouping.counts_copies_of(key)) {
             Verdict::Blind
         } else {
             self.unknown_because.clone().map_or(Verdict::Unrelated, Verdict::Unknown)

@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod constraint;
+pub mod default_selector;
 pub mod environment;
 pub mod flags;
 pub mod freshness;
@@ -13,6 +14,7 @@ pub mod meta;
 mod process;
 pub mod program;
 pub mod project;
+pub mod replaced_ref;
 pub mod selection;
 pub mod workspace;
 

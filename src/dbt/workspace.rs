@@ -101,6 +101,15 @@ impl Workspace {
             .map_or(Layers(Vec::new()), |project| Layers::of(project, node, self.entry(node).as_ref()))
     }
 
+    /// Like [`Self::layers`], but a generic test's are written under its model.
+    pub fn test_layers(&self, test: &'static Node) -> Layers {
+        let written = || self.test_entries(test).into_iter().flat_map(|written| written.layers());
+        match self.project {
+            Some(project) if test.is_generic_test() => Layers::around(project, test, written()),
+            _ => self.layers(test),
+        }
+    }
+
     /// The node's name in its YAML, else the start of its file.
     pub fn location(&self, node: &Node) -> Location {
         match self.entry(node) {

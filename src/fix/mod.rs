@@ -53,13 +53,14 @@ pub fn mark_unfixable(analysis: &Analysis, findings: &mut [Finding]) {
     if analysis.workspace.project.is_none() || !findings.iter().any(needs_apply) {
         return;
     }
-    match plan(analysis) {
-        Ok(plan) => plan.mark_unfixable(findings),
-        Err(refusal) => {
-            let reason = refusal.to_string().replace('\n', ". ");
-            for finding in findings.iter_mut().filter(|finding| needs_apply(finding)) {
-                finding.mark_manual(&reason);
-            }
+    let reason = match plan(analysis) {
+        Ok(plan) if plan.changes.is_empty() && plan.obstacles.is_empty() => {
+            "it has nothing left to write. See the notes".to_owned()
         }
+        Ok(plan) => return plan.mark_unfixable(findings),
+        Err(refusal) => refusal.to_string().replace('\n', ". "),
+    };
+    for finding in findings.iter_mut().filter(|finding| needs_apply(finding)) {
+        finding.mark_manual(&reason);
     }
 }

@@ -16,11 +16,14 @@ use crate::dbt::key::Key;
 use crate::dbt::manifest::Node;
 use crate::dbt::project::Package;
 use crate::dbt::project::yaml::Yaml;
+use crate::dbt::replaced_ref;
 use crate::dbt::workspace::Workspace;
 use crate::text;
 
 pub const DUPLICATES: &str = "rely_fix_duplicate_keys";
 pub const ORPHANS: &str = "rely_fix_orphans";
+/// Before `ref` or `source`, this gives dbt's own, where the project has replaced it.
+const BUILT_IN: &str = "builtins.";
 
 /// Readable, and made unique by a hash of what the key promises.
 pub fn file_name(key: &Key) -> String {
@@ -41,11 +44,22 @@ pub fn obstacle(workspace: &Workspace, key: &Key) -> Option<&'static str> {
             && node.package_name != workspace.namespace.root.as_str()
             && matches!(&*node.json.get("access").text(), "private" | "protected")
     };
+    // `source()` takes no package, and finds the root project's source first.
+    let is_hidden = |node: &Node| {
+        let mut namesakes = workspace.manifest.relations_named(node.name.0);
+        node.is_source()
+            && node.package_name != workspace.namespace.root.as_str()
+            && namesakes.any(|other| other.source_name == node.source_name && other != node)
+    };
     let groups: Vec<_> = tables(key).filter_map(private_group).collect();
     if key.parent.as_ref().is_some_and(|parent| parent.node.is_none() && parent.is_computed) {
         Some("the parent's name comes from Jinja and is no model or source, so add it as a source")
     } else if tables(key).any(is_closed) {
         Some("its package restricts access to the model, so the test belongs in that package")
+    } else if tables(key).any(is_hidden) {
+        Some(
+            "another package has a source of the same name, which a test would read, so rename one of the two",
+        )
     } else if groups.windows(2).any(|pair| pair[0] != pair[1]) {
         Some("the two models are private to different groups, so no test may read both")
     } else {
@@ -53,7 +67,7 @@ pub fn obstacle(workspace: &Workspace, key: &Key) -> Option<&'static str> {
     }
 }
 
-pub fn body(key: &Key, project: &Package) -> String {
+pub fn body(workspace: &Workspace, key: &Key, project: &Package) -> String {
     static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
         let mut syntax = SyntaxConfig::builder();
         syntax.block_delimiters("<%", "%>").variable_delimiters("<<", ">>").comment_delimiters("<#", "#>");
@@ -66,10 +80,14 @@ pub fn body(key: &Key, project: &Package) -> String {
         templates
     });
     let (parent, root) = (key.parent.as_ref(), project.name.as_str());
+    let all_rows = |node| {
+        let prefix = if replaced_ref::may_sample(workspace.namespace, node, root) { BUILT_IN } else { "" };
+        prefix.to_owned() + &reference(node, root)
+    };
     let values = context! {
-        relation => reference(key.node, root),
+        relation => all_rows(key.node),
         columns => literal::list(&key.columns),
-        parent => parent.map(|parent| parent.node.map_or_else(|| outside_table(&parent.name, key.node, root), |node| reference(node, root))),
+        parent => parent.map(|parent| parent.node.map_or_else(|| outside_table(&parent.name, key.node, root), all_rows)),
         parent_columns => parent.map(|parent| literal::list(&parent.columns)),
         needs_limit => ["data_tests", "tests"].iter().any(|section| may_limit_to_zero(project.settings.get(section))),
         group => tables(key).find_map(private_group).map(|group| literal::string(&group)),
@@ -94,7 +112,15 @@ pub fn call(code: &str) -> Option<Call> {
 }
 
 fn macro_call(code: &str) -> Option<Call> {
-    Call::parse(tags(code).find(|tag| tag.body.starts_with(PREFIX))?.body)
+    let call = tags(code).find(|tag| tag.body.starts_with(PREFIX))?.body;
+    Call::parse(
+        &call.replace(&format!("{BUILT_IN}ref("), "ref(").replace(&format!("{BUILT_IN}source("), "source("),
+    )
+}
+
+/// Is this a test of ours that calls dbt's own `function`, and not the project's?
+pub fn calls_built_in(code: &str, function: &str) -> bool {
+    call(code).is_some() && code.contains(&format!("{BUILT_IN}{function}("))
 }
 
 /// dbt lets a test replace an inherited `limit`, but not unset it.

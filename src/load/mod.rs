@@ -3,6 +3,7 @@
 //! Parsing all YAML would take most of the run time. So the keys are found first, and then only the YAML that
 //! can change a verdict on them is parsed and compared with the manifest.
 
+mod disabled_tests;
 mod hook_data;
 mod new_entries;
 pub mod repository;
@@ -72,7 +73,9 @@ pub fn load(
 
     let changed =
         stale_yaml::changes(&Comparison::new(&workspace, project, &generated), &hint_cache, &watched);
-    changes::require_none([changed, new_entries::changes(&workspace)].concat())?;
+    changes::require_none(
+        [changed, new_entries::changes(&workspace), disabled_tests::changes(&workspace)].concat(),
+    )?;
     verbose!("the manifest matches all code, and the YAML of {}", count(watched.described().count(), "node"));
     Ok(Loaded { workspace, keys })
 }

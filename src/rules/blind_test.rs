@@ -30,6 +30,9 @@ fn finding(analysis: &Analysis, protection: &Protection, blind: &KeyTest) -> Fin
         key.columns.join(", ")
     ));
     finding.notes.push(format!("the test is at {place}"));
+    if let Some(weakness) = blind.weakness {
+        finding.notes.push(format!("it also {}", weakness.explain(workspace, test)));
+    }
     if *after_apply == Verdict::Blind {
         let rewrite = "rewrite the test with `count(*) over (partition by ...)`, or remove it";
         let will_be_covered = protection.will_be_covered()

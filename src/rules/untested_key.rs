@@ -1,5 +1,5 @@
 use crate::analysis::Analysis;
-use crate::coverage::Protection;
+use crate::coverage::{Protection, Weakness};
 use crate::databricks::verdict::Verdict;
 use crate::generated;
 use crate::model::{Finding, Rule};
@@ -16,22 +16,29 @@ pub fn check(analysis: &Analysis) -> Vec<Finding> {
 }
 
 pub(super) fn finding(analysis: &Analysis, rule: Rule, protection: &Protection, defect: &str) -> Finding {
-    let key = &protection.key;
+    let (workspace, key) = (&analysis.workspace, &protection.key);
     let message = format!("no test would fail on {defect} in the {key} of `{}`", key.node.label());
     let help = match protection.will_be_covered() {
         true => "run `dbt-rely-fix apply` to make the key's test see duplicates",
         false => "run `dbt-rely-fix apply` to add a test that would",
     };
     let mut finding = Finding::at_key(rule, key, message, help).fixed_by_apply();
-    let notes = protection.tests.iter().filter_map(|found| match &found.verdict {
-        Verdict::Weak(reason) => Some(format!("`{}` does not count: it {reason}", found.test.name)),
-        Verdict::Unknown(reason) => Some(format!("`{}` does not count: {reason}", found.test.name)),
-        _ => None,
+    let notes = protection.tests.iter().filter_map(|found| {
+        let reason = match (&found.verdict, &found.after_apply) {
+            (Verdict::Weak(_), _) | (_, Verdict::Weak(_)) => {
+                format!("it {}", found.weakness?.explain(workspace, found.test))
+            }
+            (Verdict::Unknown(reason), _) => reason.clone(),
+            _ => return None,
+        };
+        Some(format!("`{}` does not count: {reason}", found.test.name))
     });
     finding.notes.extend(notes.take(NOTES));
-    if let Some(obstacle) =
-        generated::test::obstacle(&analysis.workspace, key).filter(|_| !protection.will_be_covered())
-    {
+    let is_ours_left_out =
+        protection.tests.iter().any(|test| test.is_ours && test.weakness == Some(Weakness::NOT_SELECTED));
+    let obstacle = generated::test::obstacle(workspace, key).or(is_ours_left_out
+        .then_some("the default selector leaves its test out, so add that test to the selector"));
+    if let Some(obstacle) = obstacle.filter(|_| !protection.will_be_covered()) {
         finding.mark_manual(obstacle);
     }
     finding

@@ -52,7 +52,9 @@ def writes(key):
         incremental("append"),
         incremental("merge", ["update"], unique_key=key),
         incremental("merge", unique_key=[key, "note"]),
-        incremental("merge", ["rejected"], unique_key=key, not_matched_condition="DBT_INTERNAL_SOURCE.note <> 'rejected'"),
+        incremental(
+            "merge", ["rejected"], unique_key=key, not_matched_condition="DBT_INTERNAL_SOURCE.note <> 'rejected'"
+        ),
         incremental("merge", unique_key=key, incremental_predicates=["DBT_INTERNAL_DEST.day > 0"]),
         incremental("delete+insert", ["update"], unique_key=key),
         incremental("delete+insert", unique_key="day"),
@@ -78,7 +80,9 @@ def dealt(rng, options):
 def generate(seed):
     rng, files, models = random.Random(seed), {}, []
     choices = [list(QUERIES), NAMES, list(range(len(writes("")))), HOOKS, ["contract", "hook", "meta"]]
-    for number, (query, key, write, (hooks, cleaned), origin) in enumerate(zip(*(dealt(rng, c) for c in choices), strict=True)):
+    for number, (query, key, write, (hooks, cleaned), origin) in enumerate(
+        zip(*(dealt(rng, c) for c in choices), strict=True)
+    ):
         name, quoted = f"m{number}", f"`{key}`"
         settings, coped = writes(key)[write]
         settings = settings | hooks

@@ -106,7 +106,10 @@ def test_an_edit_to_format_1_is_still_noticed_after_a_formatter(new_project):
     project.run(TOOLS / "sqlfmt", "--quiet", *FOLDERS)
     project.parse()
     test = next(project.folder.glob("tests/dbt_rely_fix/rely_unique_orders*"))
-    for path, old, new in [(project.folder / "macros/dbt_rely_fix/key_counts.sql", "> 1", "> 2"), (test, "error", "warn")]:
+    for path, old, new in [
+        (project.folder / "macros/dbt_rely_fix/key_counts.sql", "> 1", "> 2"),
+        (test, "error", "warn"),
+    ]:
         text = path.read_text()
         path.write_text(text.replace(old, new, 1))
         done = project.tool("apply")

@@ -153,7 +153,9 @@ def test_the_error_names_the_model_and_each_key_but_no_value(new_project):
 def test_it_reads_only_the_key_unless_that_loses_a_join_and_recounts_a_failure(new_project):
     project = new_project()
     project.install_macros()
-    project.sql("create table broken (id int primary key rely, v int)", "insert into broken values (1, 1), (1, 2), (2, 3)")
+    project.sql(
+        "create table broken (id int primary key rely, v int)", "insert into broken values (1, 1), (1, 2), (2, 3)"
+    )
     broken = f"{project.schema}.broken"
     queries = {
         "no_join": f"select v as id, id as v from {broken}",
@@ -166,7 +168,10 @@ def test_it_reads_only_the_key_unless_that_loses_a_join_and_recounts_a_failure(n
         project.write(f"models/{name}.sql", config(materialized="table") + guard([["id"]]) + query)
     assert errors(project.dbt("run")) == {}
     log = (project.folder / "logs" / "dbt.log").read_text()
-    assert {name for name, query in queries.items() if f"null) as all_columns from (\n\n\n{query}" in log} == {"lost_join", "grouped"}
+    assert {name for name, query in queries.items() if f"null) as all_columns from (\n\n\n{query}" in log} == {
+        "lost_join",
+        "grouped",
+    }
 
 
 def test_an_empty_run_passes_whatever_the_source_holds(new_project, mode):

@@ -13,7 +13,9 @@ def test_they_build_after_apply_and_a_hook_cannot_add_a_duplicate(new_project):
     assert project.tool("apply", "--parse").returncode == 0
 
     first = project.dbt("build", "--exclude", "stations")
-    assert {name: result["message"] for name, result in first.items() if result["status"] not in ("success", "pass")} == {}
+    assert {
+        name: result["message"] for name, result in first.items() if result["status"] not in ("success", "pass")
+    } == {}
     second = project.dbt("run", "--select", "bookings", "carriers", "vans", "--vars", "{delivery: 2}")
     assert list(errors(second)) == ["carriers"]
     assert reported(second["carriers"], WRITTEN) == {"carrier_code": 1}

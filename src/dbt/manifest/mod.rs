@@ -157,10 +157,14 @@ impl Manifest {
             named && node.is_relation() && (node.version.is_empty() || node.version == &*wanted(node))
         };
         self.parents(from).find(matches).or_else(|| {
-            let named =
-                self.by_name.get_or_init(|| self.relations_by(|node| node.name.0)).get(names.last()?)?;
-            named.iter().copied().filter(matches).min_by_key(|node| node.package_name != from.package_name)
+            let named = self.relations_named(names.last()?);
+            named.filter(matches).min_by_key(|node| node.package_name != from.package_name)
         })
+    }
+
+    pub fn relations_named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'static Node> + use<'a> {
+        let by_name = self.by_name.get_or_init(|| self.relations_by(|node| node.name.0));
+        by_name.get(name).into_iter().flatten().copied()
     }
 
     fn relations_by<K: Hash + Eq>(&self, key: impl Fn(&Node) -> K) -> Index<K> {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::file::shown;
 use super::package::{PROJECT_FILE, Package};
+use super::yaml::{NULL, Yaml};
 use crate::dbt::manifest::Node;
 use crate::model::File;
 
@@ -17,6 +18,8 @@ pub struct Project {
     /// Where packages are installed.
     pub packages_folder: PathBuf,
     pub packages: Vec<Package>,
+    /// The content of `selectors.yml`.
+    pub selectors: &'static Yaml,
 }
 
 impl Project {
@@ -44,11 +47,12 @@ impl Project {
         let shown = shown(&folder, &repository).unwrap_or_default();
         let root = Package::open(folder, shown)?;
         let packages_folder = root.folder.join(root.first_path("packages-install-path", "dbt_packages")?);
-        Ok(Self { repository, root, packages_folder, packages: Vec::new() })
+        Ok(Self { repository, root, packages_folder, packages: Vec::new(), selectors: &NULL })
     }
 
     pub fn read_files(&mut self) -> Result<()> {
         self.root.read_files()?;
+        self.selectors = self.root.optional_yaml("selectors.yml")?;
         let installed =
             fs::read_dir(&self.packages_folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut folders: Vec<_> = installed.filter(|folder| folder.join(PROJECT_FILE).is_file()).collect();

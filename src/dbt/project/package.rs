@@ -55,6 +55,14 @@ impl Package {
         Ok(package)
     }
 
+    /// A file beside the project file. Null if there is none.
+    pub fn optional_yaml(&self, name: &str) -> Result<&'static Yaml> {
+        let path = self.folder.join(name);
+        let text = if path.is_file() { text::read(&path, SIZE_LIMIT)? } else { "" };
+        let file = File::new(name.to_owned(), file::join(&self.shown, name), Role::Yaml, text);
+        Ok(Box::leak(Box::new(file.parse_yaml()?)))
+    }
+
     /// Settings may call `env_var` and `var`.
     fn render(&self, value: &Yaml) -> Result<String> {
         if !is_template(value.text()) {

@@ -17,7 +17,8 @@ pub fn plan(analysis: &Analysis, mut files: Files, plan: &mut Plan) -> Result<()
     let wanted = analysis.protections.par_iter().filter_map(|protection| {
         let (key, name) = (&protection.key, test::file_name(&protection.key));
         let is_needed = files.present.contains_key(&*name) || !protection.will_be_covered();
-        (is_needed && is_allowed(analysis, protection)).then(|| (name, test::body(key, files.root), key))
+        (is_needed && is_allowed(analysis, protection))
+            .then(|| (name, test::body(&analysis.workspace, key, files.root), key))
     });
     for (name, body, key) in wanted.collect::<Vec<_>>() {
         if let Some(change) = files.write(&name, &body)? {
