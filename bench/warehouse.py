@@ -37,9 +37,10 @@ def start(folder: str) -> SparkSession:
         "spark.sql.warehouse.dir": folder,
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
-        "relylab.rewrites": "1",
     }
-    return SparkSession.builder.config(map=settings).getOrCreate()
+    spark = SparkSession.builder.config(map=settings).getOrCreate()
+    spark.conf.set("relylab.rewrites", "1")
+    return spark
 
 
 def cpu_seconds(spark: SparkSession) -> float:

@@ -47,7 +47,7 @@ select {% for value in values %}{{ value }} as key_{{ loop.index }}, {% endfor -
     {{- return(log('Warning: dbt-rely-fix leaves ' ~ model.name ~ ' unchecked, as rely_fix_skip asks.', info=true)) -}}
   {%- endif -%}
   {#- With fewer columns the optimizer may also drop a GROUP BY that the write keeps, so a failure is recounted. -#}
-  {%- for key in keys if rely_fix_count(rely_fix_repeated(rows(key, false), key | length)) -%}
+  {%- for key in keys %}{% for first in [rows(key, false)] if first and rely_fix_count(rely_fix_repeated(first, key | length)) -%}
     {%- set duplicates, values = rely_fix_repeated(rows(key, true), key | length), [] -%}
     {%- set count = rely_fix_count(duplicates) -%}
     {%- for row in (run_query(duplicates ~ ' order by key_1 limit ' ~ show).rows if show > 0 else []) -%}
@@ -55,7 +55,7 @@ select {% for value in values %}{{ value }} as key_{{ loop.index }}, {% endfor -
     {%- endfor -%}
     {%- set what = count ~ ' duplicated key' ~ ('s' if count > 1 else '') ~ ' in (' ~ key | join(', ') ~ ')' -%}
     {%- do broken.extend([what ~ values | join] if count else []) -%}
-  {%- endfor -%}
+  {%- endfor %}{% endfor -%}
   {%- if broken %}{% do exceptions.raise_compiler_error(
     'dbt-rely-fix: ' ~ model.name ~ ' has ' ~ broken | join(' and ') ~ ', which RELY declares unique. ' ~ outcome
     ~ "\nTo list the keys, add --vars '{rely_fix_show: 5}'."

@@ -1,4 +1,5 @@
-{#- The keys of the batch, and those of the old rows that survive an incremental write and could collide with it. -#}
+{#- The keys of the batch, and those of the old rows that survive an incremental write and could collide with it.
+    Empty if the batch is already known to add no duplicate. -#}
 {% macro rely_fix_incremental_keys(key, batch, is_recount) %}
   {%- set strategy = config.get('incremental_strategy') or 'merge' -%}
   {%- set unique_key = config.get('unique_key') or [] -%}
@@ -16,21 +17,45 @@
     {{- return(rely_fix_play_upsert(strategy, new_rows, columns, matched_on)) -}}
   {%- endif -%}
 
-  {%- set new_rows = rely_fix_select_keys(stored, batch, is_recount or rely_fix_loses_join(stored, batch)) -%}
+  {%- set keeps_joins = is_recount or rely_fix_loses_join(stored, batch) -%}
+  {%- set new_rows = rely_fix_select_keys(stored, batch, keeps_joins) -%}
   {%- if is_upsert or strategy not in ['append', 'merge', 'replace_where'] or 'null' in old -%}
     {{- return(new_rows) -}}
   {%- endif -%}
   {%- set replaced = config.get('predicates') or config.get('incremental_predicates') if strategy == 'replace_where' else none -%}
   {%- set replaced = replaced if not replaced or replaced is string else replaced | join(' and ') -%}
+  {%- set old_rows = rely_fix_select_keys(old, this ~ (' where (' ~ replaced ~ '\n) is not true' if replaced else '')) -%}
+  {%- if not keeps_joins and rely_fix_is_small_and_new(new_rows, old_rows, key | length) %}{{ return('') }}{% endif -%}
   {#- Only old rows with a key of the batch are sorted. With `=`, a NULL filter would move into the model's query. -#}
 with rely_fix_new as ({{ new_rows }})
 select * from rely_fix_new
 union all
-select * from ({{ rely_fix_select_keys(old, this ~ (' where (' ~ replaced ~ '\n) is not true' if replaced else '')) }}) old_rows
+select * from ({{ old_rows }}) old_rows
 left semi join rely_fix_new
   {%- for column in key %}
     {{ 'on' if loop.first else 'and' }} old_rows.key_{{ loop.index }} <=> rely_fix_new.key_{{ loop.index }}
   {%- endfor %}
+{% endmacro %}
+
+{#- The usual night: a small batch, all of whose keys are new. Behind a LIMIT the batch is evaluated once, no filter
+    moves into it, and it is safe to broadcast. So the table's keys are read, but not shuffled. -#}
+{% macro rely_fix_is_small_and_new(new_rows, old_rows, key_count) %}
+  {%- set most, key = 500000, 'key_' ~ range(1, key_count + 1) | join(', key_') -%}
+  {%- set query -%}
+with rely_fix_new as (select {{ key }} from ({{ new_rows }}) new_rows limit {{ most }})
+select count(*), count(case when n_records > 1 then 1 end) from (
+    select count(key_1) over (
+        partition by {{ key }} order by {{ key }} rows between unbounded preceding and unbounded following
+    ) as n_records from (
+        select * from rely_fix_new
+        union all
+        select /*+ broadcast(rely_fix_new) */ {{ key }} from ({{ old_rows }}) old_rows
+        left semi join rely_fix_new using ({{ key }})
+    ) both_sides
+) counted
+  {%- endset -%}
+  {%- set counts = run_query(query).rows[0] -%}
+  {{- return(counts[0] < most and counts[1] == 0) -}}
 {% endmacro %}
 
 {#- The type of each column of `source`, by name. This reads no rows. -#}

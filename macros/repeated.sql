@@ -13,9 +13,20 @@ select * from (
 ) numbered where n_row = 1
 {%- endmacro %}
 
-{#- Raw column names as SQL identifiers. adapter.quote does not escape a quote inside a name. -#}
+{#- Raw column names as SQL identifiers. Adapters differ on a quote inside a name, so adapter.quote only gives the mark. -#}
 {% macro rely_fix_quote(names) %}
   {%- set mark, quoted = adapter.quote('x')[-1], [] -%}
-  {%- for name in names %}{% do quoted.append(adapter.quote(name.replace(mark, mark ~ mark))) %}{% endfor -%}
+  {%- for name in names %}{% do quoted.append(mark ~ name.replace(mark, mark ~ mark) ~ mark) %}{% endfor -%}
   {{- return(quoted) -}}
 {% endmacro %}
+
+{#- A window cannot sort a MAP. An ephemeral model cannot be asked for its types, and `dbt compile` has no tables. -#}
+{% macro rely_fix_can_sort(relation, columns) %}
+  {%- if '__dbt__cte__' in relation | string %}{{ return(false) }}{% endif -%}
+  {%- if flags.WHICH not in ['test', 'build', 'retry'] %}{{ return(true) }}{% endif -%}
+  {%- set described = run_query('describe query select ' ~ columns ~ ' from ' ~ relation).rows -%}
+  {{- return('map<' not in described | map(attribute=1) | join | lower) -}}
+{% endmacro %}
+
+{#- The same rows. But explode() could repeat them, so the optimizer can no longer take a key to be unique. -#}
+{% macro rely_fix_hide_keys(rows) %}{{ rows }} lateral view explode(array(1)) rely_fix as rely_fix_once{% endmacro %}

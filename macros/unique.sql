@@ -7,14 +7,3 @@ select key_1 as unique_field, n_records from ({{ rely_fix_repeated(rows, 1) }}) 
 {{ dbt.default__test_unique(rely_fix_hide_keys(model), column_name) }}
 {%- endif %}
 {% endmacro %}
-
-{#- A window cannot sort a MAP. An ephemeral model cannot be asked for its types, and `dbt compile` has no tables. -#}
-{% macro rely_fix_can_sort(relation, columns) %}
-  {%- if '__dbt__cte__' in relation | string %}{{ return(false) }}{% endif -%}
-  {%- if flags.WHICH not in ['test', 'build', 'retry'] %}{{ return(true) }}{% endif -%}
-  {%- set described = run_query('describe query select ' ~ columns ~ ' from ' ~ relation).rows -%}
-  {{- return('map<' not in described | map(attribute=1) | join | lower) -}}
-{% endmacro %}
-
-{#- The same rows. But explode() could repeat them, so the optimizer can no longer take a key to be unique. -#}
-{% macro rely_fix_hide_keys(rows) %}{{ rows }} lateral view explode(array(1)) rely_fix as rely_fix_once{% endmacro %}

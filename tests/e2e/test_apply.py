@@ -142,7 +142,11 @@ def test_the_guard_comes_last_and_reaches_no_other_model(new_project, dbt):
     assert succeeds(project, "diff") == ""
     nodes = project.parse()["nodes"]
     for name in heads:
-        assert hooks(nodes[f"model.shop.{name}"], "pre") == ["select 1", GUARD], name
+        # A config whose keys are computed may set a post-hook or a strategy too, so the table is checked afterwards.
+        node = nodes[f"model.shop.{name}"]
+        is_after = name in ("by_dict", "by_dispatch")
+        assert hooks(node, "pre") == ["select 1"] + [GUARD] * (not is_after), name
+        assert hooks(node, "post") == ["{{ rely_fix_check_table([['id']]) }}"] * is_after, name
     assert hooks(nodes["model.shop.no_key"], "pre") == ["select 1"]
     succeeds(project, "check")
     assert succeeds(project, "diff") == ""

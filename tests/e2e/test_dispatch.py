@@ -141,5 +141,5 @@ def test_check_resolves_as_dbt_does_and_apply_displaces_no_macro(new_project, se
     assert [found for found in report(project, "check", "findings") if found["severity"] == "error"] == []
     for key in report(project, "list", "keys"):
         column, sql = key["columns"][0], compiled[key["test"].split(".")[2]]
-        counted = re.search(rf"\b{column} as (key_1)", sql)
+        counted = re.search(rf"\b{column}`? as (key_1)", sql)
         assert re.search(rf"over \(partition by `?{counted[1] if counted else column}\b", sql)

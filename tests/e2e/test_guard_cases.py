@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from hooks import WRITTEN, call, check_table, config, guard, reported
+from relylab import macros
 from support import errors
 
 ODD = ['it\'s "q" {{ 1 }} {% x %} \\', "größe 名", "a`b", "select"]
@@ -251,3 +252,16 @@ def test_delete_insert_on_an_old_runtime_keeps_rows_with_a_null_unique_key(new_p
     results = project.dbt("run", LAB_HTTP_PATH="/sql/protocolv1/o/1/lab", LAB_RUNTIME="15.4")
     assert reported(results["dirty"]) == {"id": 1}
     assert project.rows("clean") == [(1, None), (2, None)]
+
+
+def test_a_duplicate_beyond_the_size_of_a_small_batch_is_found(new_project):
+    project = new_project()
+    project.sql("create table old (id bigint)", "insert into old values (600000)")
+
+    def guard(last):
+        batch = f"select id from range(0, {last + 1}, 1, 1)"
+        macros.load(project.sql, batch, "old", incremental_strategy="append")["rely_fix_guard"]([["id"]])
+
+    guard(599_999)
+    with pytest.raises(macros.Stopped, match="has 1 duplicated key"):
+        guard(600_000)

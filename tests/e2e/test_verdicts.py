@@ -69,7 +69,6 @@ SAFE = {
     "built_in": Case(generic="dbt.unique", config={"limit": 1, "warn_if": "> 9", "severity": "ERROR"}),
     "view": behind("select * from THIS"),
     "renaming_view": behind("select id as k from THIS", over("partition by k")),
-    "ephemeral": Case(generic="unique", view="{{ config(materialized='ephemeral') }} select id from THIS"),
     "window_in_view": behind(f"select * from {COUNTED}", "select * from THIS where n > 1"),
     "pair": Case(over("partition by b, a"), table="pairs"),
     "part_of_pair": Case(over("partition by a"), table="pairs"),
@@ -165,6 +164,7 @@ MISSES = {
 
 # These fail on the planted rows, but would not on other rows, targets or runtimes.
 UNPROVEN = {
+    "ephemeral": Case(generic="unique", view="{{ config(materialized='ephemeral') }} select id from THIS"),
     "exactly_two": f"select * from {COUNTED} where n = 2",
     "running_count": over("partition by id order by code"),
     "expression": over("partition by id % 100"),
