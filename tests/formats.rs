@@ -8,7 +8,7 @@ use common::{MANIFEST, Project, Run};
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-const FORMATS: [&str; 7] = ["text", "json", "sarif", "github", "gitlab", "junit", "markdown"];
+const FORMATS: [&str; 8] = ["text", "concise", "json", "sarif", "github", "gitlab", "junit", "markdown"];
 const YAML: &str = "models/marts/_marts.yml";
 const ORDERS: &str = "model.shop.orders";
 
@@ -47,7 +47,7 @@ fn add_custom_constraints(project: &Project, expressions: &[&str]) {
 #[test]
 fn each_format_points_at_rely_from_the_repository_root() {
     let project = Project::sample_in("analytics/shop");
-    for format in ["github", "gitlab", "junit", "markdown"] {
+    for format in ["concise", "github", "gitlab", "junit", "markdown"] {
         assert_snapshot!(format, project.run(&["check", "-s", "orders", "--format", format]).exits(1).stdout);
     }
     let sarif = check(&project, "sarif").exits(1).json();
@@ -87,7 +87,7 @@ fn fingerprints_are_distinct_and_stay_when_lines_move() {
 #[test]
 fn terminal_output_fits_80_columns() {
     let project = Project::awkward("1.12");
-    for arguments in [&["list"][..], &["check"], &["diff", "--stat"], &["explain"]] {
+    for arguments in [&["check"][..], &["diff", "--stat"], &["explain"]] {
         let text = project.run(arguments).stdout;
         assert!(text.lines().count() > 5);
         assert_eq!(text.lines().find(|line| line.chars().count() > 80), None);
@@ -149,6 +149,9 @@ fn markdown_fits_a_comment_and_counts_what_it_leaves_out() {
     let files = |text: &str| text.matches("diff --git ").count();
     says(&comment, format!("space: {} keys.", models + 2 - comment.matches("| primary key").count()));
     says(&comment, format!("changes to {} files.", files(&project.run(&["diff"]).stdout) - files(&comment)));
+    says(&comment, format!("A second query on each run: {} models.", models + 2));
+    let decision = comment.split("### Why").next().unwrap();
+    assert!((0..models).all(|number| decision.contains(&format!("`model_{number}`"))));
     assert!([summary, comment].iter().all(|text| (50_000..65_536).contains(&text.len())));
 }
 

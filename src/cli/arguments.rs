@@ -8,6 +8,7 @@ use clap_complete::Shell;
 
 use super::format::Format;
 use super::input::{Input, hide_manifest_source};
+use super::tracked::Tracked;
 use super::{remove, scan, warehouse};
 use crate::model::Rule;
 
@@ -42,6 +43,8 @@ pub enum Command {
         #[arg(long, value_name = "OLD_MANIFEST")]
         state: Option<PathBuf>,
         #[command(flatten)]
+        tracked: Tracked,
+        #[command(flatten)]
         input: Input,
     },
     /// Print the patch that `apply` would make, and write nothing
@@ -58,8 +61,13 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
     },
-    /// Generate the macros, tests and guards, and show their diff
-    Apply(Input),
+    /// Generate the macros, tests and guards, and show what changed
+    Apply {
+        #[command(flatten)]
+        tracked: Tracked,
+        #[command(flatten)]
+        input: Input,
+    },
     /// Take out every macro, test and hook that `apply` wrote
     Remove(remove::Arguments),
     /// Find RELY keys and blind duplicate checks in notebooks, SQL, Python and data-quality files

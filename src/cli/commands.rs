@@ -10,6 +10,7 @@ use super::arguments::{Cli, Command, DiffFormat, ListFormat};
 use super::format::Format;
 use super::input::Input;
 use super::output::{self, Outcome};
+use super::tracked::Tracked;
 use crate::baseline::Baseline;
 use crate::load::OwnOutput;
 use crate::model::Rule;
@@ -19,9 +20,9 @@ use crate::{fix, rules};
 pub fn run(command: Command) -> Result<Outcome> {
     match command {
         Command::List { format, input } => list(&input, format),
-        Command::Check { format, state, input } => check(&input, format, state),
+        Command::Check { format, state, tracked, input } => check(&input, format, state, &tracked),
         Command::Diff { format, stat, exit_code, input } => diff(&input, format, stat, exit_code),
-        Command::Apply(input) => apply(&input),
+        Command::Apply { tracked, input } => apply(&input, &tracked),
         Command::Remove(arguments) => arguments.run(),
         Command::Scan(arguments) => arguments.run(),
         Command::Explain { rule } => explain(rule),
@@ -34,20 +35,20 @@ pub fn run(command: Command) -> Result<Outcome> {
 fn list(input: &Input, format: ListFormat) -> Result<Outcome> {
     let analysis = input.analyse_leniently()?;
     output::result(&match format {
-        ListFormat::Text => report::list::keys(analysis, output::colour()),
+        ListFormat::Text => report::list::keys(analysis, output::width(), output::colour()),
         ListFormat::Json => report::json::keys(analysis),
     })?;
     Ok(Outcome::Clean)
 }
 
-fn check(input: &Input, format: Format, state: Option<PathBuf>) -> Result<Outcome> {
-    // First, so that `--parse` cannot overwrite the old manifest.
+fn check(input: &Input, format: Format, state: Option<PathBuf>, tracked: &Tracked) -> Result<Outcome> {
+    // First, so that a parse cannot overwrite the old manifest.
     let state = state.map(|path| input.old_manifest_path(&path)).transpose()?;
     let baseline = state.map(|path| Baseline::read(&path)).transpose().context("--state")?;
     let analysis = input.analyse(OwnOutput::Counts)?;
     let mut findings = rules::findings(analysis);
     fix::mark_unfixable(analysis, &mut findings);
-    format.print(&report::check::report(analysis, findings, baseline))
+    tracked.require(analysis, format.print(&report::check::report(analysis, findings, baseline))?)
 }
 
 fn diff(input: &Input, format: DiffFormat, stat: bool, exit_code: bool) -> Result<Outcome> {
@@ -66,16 +67,16 @@ fn diff(input: &Input, format: DiffFormat, stat: bool, exit_code: bool) -> Resul
     Ok(Outcome::failed_if(exit_code && !plan.changes.is_empty()))
 }
 
-fn apply(input: &Input) -> Result<Outcome> {
+fn apply(input: &Input, tracked: &Tracked) -> Result<Outcome> {
     let analysis = input.analyse(OwnOutput::Ignored)?;
     let plan = fix::plan(analysis)?;
     let left = plan.errors_left(rules::findings(analysis));
     fix::write(&plan.changes)?;
-    output::result(&report::patch::patch(&plan.changes, output::colour()))?;
+    output::changes(&plan.changes)?;
     output::note(if plan.changes.is_empty() { "" } else { "\n" });
     output::note(&report::text::findings(&left, output::note_colour()));
     output::note(&report::applied::summary(analysis, &plan, left.len()));
-    Ok(Outcome::failed_if(!left.is_empty()))
+    tracked.require(analysis, Outcome::failed_if(!left.is_empty()))
 }
 
 fn explain(rule: Option<String>) -> Result<Outcome> {

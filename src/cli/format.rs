@@ -8,6 +8,7 @@ use crate::report::{self, Report};
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
     Text,
+    Concise,
     Json,
     Sarif,
     Github,
@@ -22,7 +23,11 @@ impl Format {
         output::result(&match self {
             Self::Text => {
                 let findings = report::text::findings(report.new_findings(), output::colour());
-                format!("{}{findings}{summary}", report.heading)
+                format!("{}{findings}{}{summary}", report.heading, report.totals)
+            }
+            Self::Concise => {
+                let findings = report::concise::findings(report, output::colour());
+                format!("{findings}{}{}{summary}", if findings.is_empty() { "" } else { "\n" }, report.totals)
             }
             Self::Json => report::json::findings(report),
             Self::Sarif => report::sarif::findings(report),

@@ -124,7 +124,11 @@ impl OwnManifest<'_> {
     /// Waits until no other run parses. The system frees the lock when the file closes, even after a crash.
     /// Where there can be no lock, the worst outcome is a second parse.
     fn lock(&self) -> Option<File> {
-        fs::create_dir_all(self.target).ok()?;
+        if !self.target.exists() {
+            fs::create_dir_all(self.target).ok()?;
+            // A folder that we made must not show up in `git status`.
+            _ = fs::write(self.target.join(".gitignore"), "*\n");
+        }
         let file = File::create(self.target.join(LOCK)).ok()?;
         let mut step = None;
         while let Err(TryLockError::WouldBlock) = file.try_lock() {

@@ -9,6 +9,7 @@ mod output;
 mod project;
 mod remove;
 mod scan;
+mod tracked;
 mod warehouse;
 
 use std::process::ExitCode;

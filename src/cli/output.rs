@@ -1,11 +1,12 @@
 //! Results go to stdout, and the rest to stderr.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use anyhow::{Context, Result};
 
-use crate::report::{BAD, Colour};
+use crate::fix::Change;
+use crate::report::{self, BAD, Colour};
 use crate::text::printable;
 
 /// How a command that could run ended.
@@ -32,6 +33,17 @@ pub fn colour() -> Colour {
 
 pub fn note_colour() -> Colour {
     colour_of(AutoStream::choice(&io::stderr()))
+}
+
+/// The columns of the terminal that stdout goes to.
+pub fn width() -> Option<usize> {
+    terminal_size::terminal_size_of(io::stdout()).map(|(columns, _)| columns.0.into())
+}
+
+/// What a command has written. A person sees the edits to their own files, and a pipe gets the whole patch.
+pub fn changes(changes: &[Change]) -> Result<()> {
+    let render = if io::stdout().is_terminal() { report::changes::changes } else { report::patch::patch };
+    result(&render(changes, colour()))
 }
 
 /// A closed pipe, as with `| head`, is no error.

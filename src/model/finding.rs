@@ -33,6 +33,8 @@ pub struct Finding {
     pub node: &'static str,
     /// Tells apart the findings of one rule on one node. It holds no line number, so fingerprints survive edits.
     pub subject: String,
+    /// The key as a message names it: "the primary key (id) of `orders`". Empty if the finding is about no key.
+    pub key: String,
     /// Where RELY is declared.
     pub location: Location,
     pub message: String,
@@ -62,6 +64,7 @@ impl Finding {
             severity: Severity::Error,
             node: "",
             subject: String::new(),
+            key: String::new(),
             location,
             message,
             label: "",
@@ -82,7 +85,10 @@ impl Finding {
             Origin::Meta => "a RELY key",
         };
         let finding = Self::new(rule, key.location.clone(), message, help);
-        Self { node: key.node.id(), subject: key.identity(), label, ..finding }
+        // An id such as `model.shop.orders.v2` starts with the kind and the package.
+        let id = key.node.id();
+        let name = format!("the {key} of `{}`", id.splitn(3, '.').last().unwrap_or(id));
+        Self { node: id, subject: key.identity(), key: name, label, ..finding }
     }
 
     pub fn fixed_by_apply(self) -> Self {
@@ -100,6 +106,16 @@ impl Finding {
 
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// Is it about a key as the files declare it? All such findings on one key are shown together.
+    pub fn is_about_key(&self) -> bool {
+        !self.key.is_empty() && self.in_catalog.is_none() && self.lines.is_empty()
+    }
+
+    /// False where the location only names a file, as for a key that is in the catalog and in no file.
+    pub fn has_place(&self) -> bool {
+        self.location.span != (0..0)
     }
 
     pub fn level(&self) -> &'static str {

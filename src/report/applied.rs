@@ -5,7 +5,7 @@ use crate::fix::Plan;
 use crate::text::{count, first_few};
 
 /// How many nodes the summary names.
-const NAMED: usize = 100;
+const NAMED: usize = 10;
 
 pub fn summary(analysis: &Analysis, plan: &Plan, errors_left: usize) -> String {
     let has_keys = !analysis.protections.is_empty() || errors_left > 0;
@@ -26,7 +26,12 @@ pub fn summary(analysis: &Analysis, plan: &Plan, errors_left: usize) -> String {
     }
     let mut text = super::paragraphs(&paragraphs);
     if !plan.changes.is_empty() {
-        text += "\nNext:\n  dbt parse && dbt-rely-fix check   confirm that every key is protected\n  dbt test                          find duplicates that are already there\n";
+        text += "\nNext:\n";
+        text += "  dbt-rely-fix check   confirm that every key is protected\n";
+        text += "  dbt test             find duplicates that are already there\n";
+        if plan.changes.iter().any(|change| change.old.is_none()) {
+            text += "  git add              the new files too: the hooks and tests need them\n";
+        }
     }
     text
 }

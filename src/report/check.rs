@@ -1,12 +1,14 @@
 //! The report of `check`, and its closing words.
 
+use std::collections::BTreeMap;
+
 use serde_json::json;
 
 use super::findings::Report;
 use crate::analysis::Analysis;
 use crate::baseline::Baseline;
 use crate::coverage::Guard;
-use crate::model::{Finding, Remedy};
+use crate::model::{Finding, Remedy, Rule};
 use crate::text::count;
 
 pub fn report(analysis: &Analysis, findings: Vec<Finding>, baseline: Option<Baseline>) -> Report {
@@ -25,7 +27,8 @@ pub fn report(analysis: &Analysis, findings: Vec<Finding>, baseline: Option<Base
     ];
     report.summary.push(result.into_iter().flatten().collect::<Vec<_>>().join(" "));
     report.summary.extend(old.map(|old| format!("Still open from before this change: {old}.")));
-    Report { fields: json!({"version": 1, "findings": [], "old_findings": []}), ..report }
+    let fields = json!({"version": 1, "findings": [], "old_findings": []});
+    Report { totals: counts_by_rule(&report), fields, ..report }
 }
 
 fn passed(analysis: &Analysis, report: &Report) -> String {
@@ -43,13 +46,41 @@ fn passed(analysis: &Analysis, report: &Report) -> String {
     }
 }
 
+/// Sends the user to `apply` only for the errors that it clears.
 fn next_step(report: &Report) -> Option<String> {
     let errors = report.new_findings().filter(|finding| finding.is_error());
-    match errors.clone().filter(|finding| finding.remedy != Remedy::Manual).count() {
-        0 => None,
-        all if all == errors.count() => Some("Run `dbt-rely-fix apply` to fix the errors.".to_owned()),
-        some => Some(format!("`dbt-rely-fix apply` fixes {some} of the errors.")),
+    let [fixed, softened, manual] = [Remedy::Apply, Remedy::ApplyBeside, Remedy::Manual]
+        .map(|remedy| errors.clone().filter(|finding| finding.remedy == remedy).count());
+    let left = softened + manual;
+    let rest = format!("{left} {} left for you to fix by hand.", if left == 1 { "is" } else { "are" });
+    match (fixed, left) {
+        (0, 0) => None,
+        (0, _) => Some("`dbt-rely-fix explain RULE` shows how to fix each by hand.".to_owned()),
+        (_, 0) => Some("Run `dbt-rely-fix apply` to fix the errors.".to_owned()),
+        _ => Some(format!("`dbt-rely-fix apply` fixes {fixed} of the errors. {rest}")),
     }
+}
+
+/// A line for each rule, with how many of its findings `apply` clears.
+pub fn counts_by_rule(report: &Report) -> String {
+    let mut counts = BTreeMap::<(bool, Rule), [usize; 2]>::new();
+    for finding in report.new_findings() {
+        let [all, fixable] = counts.entry((!finding.is_error(), finding.rule)).or_default();
+        (*all, *fixable) = (*all + 1, *fixable + usize::from(finding.is_fixable()));
+    }
+    let digits = counts.values().map(|[all, _]| all.to_string().len()).max().unwrap_or(0);
+    let name =
+        |&(is_warning, rule): &(bool, Rule)| format!("{rule}{}", if is_warning { " (warning)" } else { "" });
+    let width = counts.keys().map(|rule| name(rule).len()).max().unwrap_or(0);
+    let line = |(rule, &[all, fixable]): (_, &[usize; 2])| {
+        let remedy = match fixable {
+            0 => "by hand".to_owned(),
+            _ if fixable == all => "fixable".to_owned(),
+            _ => format!("{fixable} fixable"),
+        };
+        format!("{all:digits$}  {:width$}  {remedy}\n", name(rule))
+    };
+    counts.iter().map(line).collect::<String>() + if counts.is_empty() { "" } else { "\n" }
 }
 
 /// `2 errors and 1 warning`.

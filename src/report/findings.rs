@@ -1,5 +1,7 @@
 //! A command's findings, in the form that every output format takes.
 
+use std::hash::Hash;
+
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -11,6 +13,8 @@ pub struct Report {
     pub entries: Vec<Entry>,
     /// What a terminal shows above the findings, such as the table of `verify`.
     pub heading: String,
+    /// What a terminal shows between the findings and the summary, such as the counts by rule.
+    pub totals: String,
     /// The closing paragraphs.
     pub summary: Vec<String>,
     /// The command's JSON document. The format fills in `findings`, and `old_findings` if that is there.
@@ -36,7 +40,14 @@ impl Report {
             Entry { is_old: false, fingerprint, finding }
         };
         let entries = findings.into_iter().map(entry).collect();
-        Self { command, entries, heading: String::new(), summary: Vec::new(), fields: json!({}) }
+        Self {
+            command,
+            entries,
+            heading: String::new(),
+            totals: String::new(),
+            summary: Vec::new(),
+            fields: json!({}),
+        }
     }
 
     /// The findings that count: all of them, without `--state`.
@@ -51,6 +62,31 @@ impl Report {
     pub fn has_failed(&self) -> bool {
         self.new_findings().any(Finding::is_error)
     }
+}
+
+/// The findings on each key together, and every other finding alone.
+pub fn by_key<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Vec<&'a Finding>> {
+    grouped(findings, |finding| {
+        let place = (&finding.location.file.shown, finding.location.span.start);
+        finding.is_about_key().then_some((finding.node, &finding.key, place))
+    })
+}
+
+/// The groups are in the order of their first findings. A finding for which `group` gives None stays alone.
+pub fn grouped<'a, K: Hash + Eq>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    group: impl Fn(&'a Finding) -> Option<K>,
+) -> Vec<Vec<&'a Finding>> {
+    let (mut groups, mut positions) = (Vec::<Vec<_>>::new(), FxHashMap::default());
+    for finding in findings {
+        let position =
+            group(finding).map_or(groups.len(), |key| *positions.entry(key).or_insert(groups.len()));
+        match groups.get_mut(position) {
+            Some(group) => group.push(finding),
+            None => groups.push(vec![finding]),
+        }
+    }
+    groups
 }
 
 /// The message, the notes and the help, a line each.

@@ -1,6 +1,7 @@
 //! JUnit XML: a failed case for each error, and a skipped one for each finding that does not fail the command.
 
 use super::findings::{Entry, Report, details};
+use crate::model::Finding;
 use crate::text::printable;
 
 pub fn findings(report: &Report) -> String {
@@ -23,7 +24,7 @@ pub fn findings(report: &Report) -> String {
 
 fn case(Entry { finding, fingerprint, is_old }: &Entry) -> String {
     let (location, rule, message) = (&finding.location, finding.rule, xml(&finding.message));
-    let group = if finding.node.is_empty() { "dbt-rely-fix" } else { finding.node };
+    let group = if finding.node.is_empty() { group_without_node(finding) } else { finding.node };
     let (node, file, line) = (xml(group), xml(&location.file.shown), location.line());
     let (element, attributes) = match (is_old, finding.is_error()) {
         (false, true) => ("failure", format!("type=\"{rule}\" message=\"{message}\"")),
@@ -39,6 +40,11 @@ fn case(Entry { finding, fingerprint, is_old }: &Entry) -> String {
         "    <testcase classname=\"{node}\" name=\"{name}\" file=\"{file}\" line=\"{line}\">\n      \
          <{element} {attributes}>{file}:{line}: {body}</{element}>\n    </testcase>\n"
     )
+}
+
+/// The table in the catalog, or else the file.
+fn group_without_node(finding: &Finding) -> &str {
+    finding.in_catalog.as_ref().map_or(&finding.location.file.shown, |object| &object.name)
 }
 
 /// XML cannot hold most control characters, even as references.

@@ -1,7 +1,8 @@
-//! `list` for a terminal: each key, where it is declared, and how it is protected.
+//! `list` as a table: each key, where it is declared, and how it is protected.
 
 use anstyle::Style;
 
+use super::table::{Cell, table};
 use super::terminal::{BAD, Colour, DOUBTFUL, GOOD};
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection};
@@ -11,36 +12,11 @@ use crate::keys::Suppression;
 use crate::model::{Origin, Rule};
 use crate::text::{count, printable};
 
-pub fn keys(analysis: &Analysis, colour: Colour) -> String {
-    let row = |name: &str, style: Style, text: &str| {
-        format!("  {name:<9} {}\n", colour.paint(style, printable(text)))
-    };
-    let mut text = String::new();
-    for protection in &analysis.protections {
-        let key = &protection.key;
-        let parent = key.parent.as_ref().map(|parent| {
-            let table = parent.node.map_or_else(|| parent.name.join("."), |node| node.label());
-            format!(" references {table} ({})", parent.columns.join(", "))
-        });
-        let heading = colour.paint(Style::new().bold(), printable(&key.node.label()));
-        text += &format!("{heading}: {}\n", printable(&format!("{key}{}", parent.unwrap_or_default())));
-        let origin = match key.origin {
-            Origin::Constraint => "",
-            Origin::ConditionalConstraint => ", for another target or variable",
-            Origin::Hook => ", in a hook",
-            Origin::Code => ", in a model's statement",
-            Origin::Meta => ", as made outside dbt",
-        };
-        let file = key.location.file;
-        let place = if file.text.is_empty() { file.shown.clone() } else { key.location.to_string() };
-        text += &row("declared", Style::new(), &format!("{place}{origin}"));
-        let (style, test) = test(protection);
-        text += &row("test", style, &test);
-        if let Some((style, guard)) = guard(protection) {
-            text += &row("guard", style, guard);
-        }
-        text.push('\n');
-    }
+/// `width` is that of the terminal, if the output goes to one.
+pub fn keys(analysis: &Analysis, width: Option<usize>, colour: Colour) -> String {
+    let rows: Vec<_> = analysis.protections.iter().map(row).collect();
+    let titles = ["Model", "Key", "Declared", "Test", "Guard"];
+    let mut text = if rows.is_empty() { String::new() } else { table(titles, rows, 2, width, colour) + "\n" };
     for Suppression { node, rule, reason } in &analysis.suppressions {
         text += &(printable(&format!("{} ignores {rule}: {}", node.label(), reason.trim())) + "\n");
     }
@@ -57,30 +33,55 @@ pub fn keys(analysis: &Analysis, colour: Colour) -> String {
     text
 }
 
-fn test(protection: &Protection) -> (Style, String) {
-    let blind = protection.tests.iter().find(|test| test.verdict == Verdict::Blind);
-    match (protection.safe_test(), blind) {
-        (Some(safe), _) => (GOOD, safe.name.to_string()),
-        (None, Some(blind)) => (BAD, format!("none ({} is blind)", blind.test.name)),
-        (None, None) => (BAD, "none".to_owned()),
+fn row(protection: &Protection) -> [Cell; 5] {
+    let key = &protection.key;
+    let parent = key.parent.as_ref().map(|parent| {
+        let table = parent.node.map_or_else(|| parent.name.join("."), |node| node.label());
+        format!(" -> {table} ({})", parent.columns.join(", "))
+    });
+    let origin = match key.origin {
+        Origin::Constraint => "",
+        Origin::ConditionalConstraint => " (some targets)",
+        Origin::Hook => " (hook)",
+        Origin::Code => " (statement)",
+        Origin::Meta => " (meta)",
+    };
+    let file = key.location.file;
+    let place = if file.text.is_empty() { file.shown.clone() } else { key.location.to_string() };
+    let plain = |text| (Style::new(), text);
+    let [test, guard] = [test(protection), guard(protection)].map(|(style, text)| (style, text.to_owned()));
+    [
+        plain(key.node.label()),
+        plain(format!("{key}{}", parent.unwrap_or_default())),
+        plain(place + origin),
+        test,
+        guard,
+    ]
+}
+
+fn test(protection: &Protection) -> (Style, &'static str) {
+    match protection.safe_test() {
+        Some(_) => (GOOD, "safe"),
+        None if protection.tests.iter().any(|test| test.verdict == Verdict::Blind) => (BAD, "blind"),
+        None => (BAD, "none"),
     }
 }
 
-fn guard(protection: &Protection) -> Option<(Style, &'static str)> {
-    Some(match protection.guard {
-        Guard::NotNeeded => return None,
+/// `check` says more about each of these.
+fn guard(protection: &Protection) -> (Style, &'static str) {
+    match protection.guard {
+        Guard::NotNeeded => (Style::new(), "not needed"),
         Guard::InPlace => match protection.write.checks {
-            [Phase::Pre] => (GOOD, "before the write"),
-            [Phase::Post] => (GOOD, "after the write"),
-            _ => (GOOD, "before and after the write"),
+            [Phase::Pre] => (GOOD, "before write"),
+            [Phase::Post] => (GOOD, "after write"),
+            _ => (GOOD, "before, after"),
         },
         Guard::Missing(_) => (BAD, "none"),
-        Guard::OtherColumns(_) => (BAD, "on other columns"),
-        Guard::RefreshesAlone => (DOUBTFUL, "none: a refresh can skip the hooks, so only the test covers it"),
-        Guard::Skipped => (BAD, "turned off by `rely_fix_skip`"),
-        Guard::NotLast(Phase::Pre) => (BAD, "not the last pre-hook"),
-        Guard::NotLast(Phase::Post) => (BAD, "before a post-hook that may change rows"),
-        Guard::Conditional => (BAD, "perhaps not under every target"),
-        Guard::Untrusted => (BAD, "its macros are missing or edited"),
-    })
+        Guard::OtherColumns(_) => (BAD, "other columns"),
+        Guard::RefreshesAlone => (DOUBTFUL, "test only"),
+        Guard::Skipped => (BAD, "turned off"),
+        Guard::NotLast(_) => (BAD, "not last hook"),
+        Guard::Conditional => (BAD, "some targets"),
+        Guard::Untrusted => (BAD, "broken macros"),
+    }
 }

@@ -2,8 +2,11 @@
 
 pub mod applied;
 pub mod audit;
+pub mod changes;
 pub mod check;
+pub mod concise;
 mod findings;
+mod footers;
 pub mod github;
 pub mod gitlab;
 pub mod json;
@@ -17,6 +20,7 @@ pub mod review;
 pub mod sarif;
 pub mod scan;
 pub mod stat;
+mod table;
 mod terminal;
 pub mod text;
 pub mod verify;

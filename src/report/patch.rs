@@ -32,10 +32,14 @@ pub fn file(change: &Change, colour: Colour) -> String {
         format!("+++ {}", side(&new_name, change.new.is_some())),
     ];
     let header = [format!("diff --git {old_name} {new_name}")].into_iter().chain(mode).chain(names);
-    let mut text: String = header.map(|line| colour.paint(Style::new().bold(), line) + "\n").collect();
+    let header: String = header.map(|line| colour.paint(Style::new().bold(), line) + "\n").collect();
+    header + &hunks(change, CONTEXT_LINES, colour)
+}
 
+pub(super) fn hunks(change: &Change, context_lines: usize, colour: Colour) -> String {
+    let mut text = String::new();
     let ([old, new], operations) = compare(change);
-    for hunk in similar::group_diff_ops(operations, CONTEXT_LINES) {
+    for hunk in similar::group_diff_ops(operations, context_lines) {
         let (first, last) = (hunk[0], hunk[hunk.len() - 1]);
         let from = range(first.old_range().start..last.old_range().end);
         let to = range(first.new_range().start..last.new_range().end);

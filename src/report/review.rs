@@ -4,42 +4,75 @@ use minijinja::context;
 use minijinja::value::Serde;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
 
 use super::markup::{Fitted, ROOM, code, fenced, fit, render};
 use super::terminal::Colour;
-use super::{markdown, patch};
+use super::{changes, markdown, patch};
 use crate::analysis::Analysis;
 use crate::coverage::Protection;
 use crate::databricks::verdict::Verdict;
-use crate::dbt::manifest::Phase;
+use crate::dbt::manifest::{Node, Phase};
 use crate::fix::{Change, Plan};
-use crate::generated::Stamp;
+use crate::generated::Hook;
 use crate::model::Finding;
+
+#[derive(Serialize)]
+struct Models {
+    count: usize,
+    /// The names that fit.
+    text: String,
+    left_out: usize,
+}
 
 /// `left` holds the errors that the plan does not clear.
 pub fn comment(analysis: &Analysis, plan: &Plan, left: &[Finding]) -> String {
     let errors = markdown::table(left.iter(), ROOM / 4);
+    let [guarded, checked_after, unguarded] = models_to_decide_on(plan, ROOM / 2);
+    let named: usize = [&guarded, &checked_after, &unguarded].map(|models| models.text.len()).iter().sum();
+    let room = ROOM - errors.text.len() - named;
     let rows = key_rows(analysis, plan);
-    let (key_count, keys) = (rows.len(), fit(rows, ROOM / 3));
-    let is_generated =
-        |change: &&Change| change.new.as_deref().or(change.old).and_then(Stamp::read).is_some();
-    let (generated, own): (Vec<_>, Vec<_>) = plan.changes.iter().partition(is_generated);
-    let room = ROOM - errors.text.len() - keys.text.len();
+    let (key_count, keys) = (rows.len(), fit(rows, room / 2));
+    let (generated, own) = changes::generated_and_own(&plan.changes);
+    let room = room - keys.text.len();
     let own_patch = blocks(&own, room);
     let generated_patch = blocks(&generated, room - own_patch.text.len());
-    let has_hook = |phase| plan.hooked.iter().any(|(_, phases)| phases.contains(&phase));
     let values = context! {
         files => plan.changes.len(),
         key_count,
         keys => Serde(keys),
         has_override => plan.macros.contains(&"databricks__test_unique"),
-        has_guard => has_hook(Phase::Pre),
-        has_table_check => has_hook(Phase::Post),
+        guarded => Serde(guarded),
+        checked_after => Serde(checked_after),
+        unguarded => Serde(unguarded),
         error_count => left.len(),
         errors => Serde(errors),
         patches => Serde([("Your files", own.len(), own_patch), ("Generated tests and macros", generated.len(), generated_patch)]),
     };
     render(include_str!("../../templates/review.md"), values)
+}
+
+/// The models that gain a guard, those that now get only the table check, and those that lose both. A hook that is
+/// only rewritten costs nothing new.
+fn models_to_decide_on(plan: &Plan, room: usize) -> [Models; 3] {
+    let had = |node: &Node, phase| node.hooks(phase).iter().any(|sql| sql.contains(Hook::macro_name(phase)));
+    let mut names: [Vec<String>; 3] = Default::default();
+    for (node, phases) in &plan.hooked {
+        let list = match phases[..] {
+            [] => 2,
+            [Phase::Post] if had(node, Phase::Pre) || !had(node, Phase::Post) => 1,
+            _ if phases.contains(&Phase::Pre) && !had(node, Phase::Pre) => 0,
+            _ => continue,
+        };
+        names[list].push(format!("{}, ", code(&node.label())));
+    }
+    // The lists share the room by their lengths.
+    let total = names.iter().flatten().map(String::len).sum::<usize>().max(1);
+    names.map(|names| {
+        let (count, share) = (names.len(), names.iter().map(String::len).sum::<usize>() * room / total);
+        let Fitted { text, left_out } = fit(names, share);
+        Models { count, text: text.trim_end_matches(", ").to_owned(), left_out }
+    })
 }
 
 /// One for each key whose protection changes.

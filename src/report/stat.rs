@@ -4,7 +4,7 @@ use anstyle::AnsiColor;
 use rayon::prelude::*;
 
 use super::patch;
-use super::terminal::{Colour, WIDTH};
+use super::terminal::{Colour, WIDTH, tail};
 use crate::fix::Change;
 use crate::text::{count, printable};
 
@@ -32,12 +32,4 @@ pub fn stat(changes: &[Change], colour: Colour) -> String {
     let files = count(rows.len(), "file");
     let (added, removed) = (count(added, "insertion"), count(removed, "deletion"));
     rows.iter().map(row).collect::<String>() + &format!(" {files} changed, {added}(+), {removed}(-)\n")
-}
-
-/// Like git, keeps the end of a path that is too long.
-fn tail(path: &str, width: usize) -> String {
-    match path.chars().count().saturating_sub(width) {
-        0 => path.to_owned(),
-        excess => "...".chars().chain(path.chars().skip(excess + 3)).collect(),
-    }
 }

@@ -44,3 +44,23 @@ pub fn wrapped(text: &str, indent: usize) -> Vec<String> {
 pub fn paragraphs(texts: &[String]) -> String {
     texts.iter().flat_map(|text| wrapped(text, 0)).map(|line| line + "\n").collect()
 }
+
+/// Like git, keeps the end of a path that is too long.
+pub fn tail(path: &str, width: usize) -> String {
+    match path.chars().count().saturating_sub(width) {
+        0 => path.to_owned(),
+        excess => "...".chars().chain(path.chars().skip(excess + 3)).collect(),
+    }
+}
+
+/// The first lines of wrapped text. If there are more, dots take the place of the last word.
+pub fn clipped(mut lines: Vec<String>, most: usize) -> Vec<String> {
+    if lines.len() > most {
+        lines.truncate(most);
+        if let Some(last) = lines.last_mut() {
+            last.truncate(last.rfind(' ').map_or(last.len(), |at| at + 1));
+            last.push_str("...");
+        }
+    }
+    lines
+}

@@ -1,41 +1,65 @@
-//! Findings for a terminal, in the style of rustc.
+//! Findings for a terminal, in the style of rustc. All that is wrong with one key is one block.
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use rayon::prelude::*;
 
-use super::findings::lines_to_copy;
-use super::terminal::{Colour, WIDTH, wrapped};
+use super::findings::{by_key, lines_to_copy};
+use super::footers::{self, Footer};
+use super::terminal::{Colour, WIDTH, clipped, wrapped};
 use crate::model::Finding;
-use crate::text::printable;
+use crate::text::{count, printable};
 
 /// The line number and the bar before a line of source.
 const GUTTER: usize = 8;
+/// The most lines of a key's block, with the blank line after it.
+const BLOCK: usize = 16;
+const TITLE_LINES: usize = 3;
 
 pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>, colour: Colour) -> String {
-    let renderer = if colour == Colour::On { Renderer::styled() } else { Renderer::plain() };
-    let findings: Vec<_> = findings.into_iter().collect();
-    findings.par_iter().map(|finding| diagnostic(finding, &renderer) + "\n\n").collect()
+    by_key(findings).par_iter().map(|findings| block(findings, colour) + "\n\n").collect()
 }
 
-fn diagnostic(finding: &Finding, renderer: &Renderer) -> String {
-    let (level, prefix) =
-        if finding.is_error() { (Level::ERROR, "error[]: ") } else { (Level::WARNING, "warning[]: ") };
+fn block(findings: &[&Finding], colour: Colour) -> String {
+    let first = findings[0];
+    let (head, footers) = match findings {
+        [only] => (head(only, &only.message, only.rule.name(), colour), footers::of_one(only)),
+        all => {
+            let worst = all.iter().find(|finding| finding.is_error()).unwrap_or(&first);
+            let title = format!("{} has {}", first.key, count(all.len(), "problem"));
+            (head(worst, &title, "", colour), footers::of_several(all))
+        }
+    };
+    // The bar is one space after the line number.
+    let margin = if has_source(first) { first.location.line().to_string().len() + 1 } else { 2 };
+    let head = format!("{head}\n{}", Footer::bar(margin, colour));
+    let room = if first.is_about_key() { BLOCK - 1 - head.lines().count() } else { usize::MAX };
+    head + &footers::render(footers, margin, room, colour) + &lines_to_copy(first)
+}
+
+/// The title, the place and the line of source.
+fn head(finding: &Finding, title: &str, rule: &'static str, colour: Colour) -> String {
+    let level = if finding.is_error() { Level::ERROR } else { Level::WARNING };
+    let indent =
+        finding.level().len() + ": ".len() + if rule.is_empty() { 0 } else { rule.len() + "[]".len() };
+    let most = if finding.is_about_key() { TITLE_LINES } else { usize::MAX };
+    let title = level.secondary_title(clipped(wrapped(title, indent), most).join("\n"));
+    let title = if rule.is_empty() { title } else { title.id(rule) };
     let (location, (line, span)) = (&finding.location, finding.location.excerpt());
     let path = printable(&location.file.shown);
-    let title = wrapped(&finding.message, prefix.len() + finding.rule.name().len()).join("\n");
-    let title = level.secondary_title(title).id(finding.rule.name());
-    let group = if line.is_empty() {
+    let group = if !has_source(finding) {
         title.element(Origin::path(path))
     } else {
         let annotation =
             AnnotationKind::Primary.span(span).label(Some(finding.label).filter(|label| !label.is_empty()));
         title.element(Snippet::source(line).path(path).line_start(location.line()).annotation(annotation))
     };
-    let footer = |level: Level<'static>, text: &str| level.message(wrapped(text, 14).join("\n"));
-    let notes = finding.notes.iter().map(|note| footer(Level::NOTE, note));
     // The renderer trims a long line, but leaves no room for a label after it.
     let is_crowded = GUTTER + location.columns().end + finding.label.len() > WIDTH;
     let width = if is_crowded { WIDTH - finding.label.len() } else { WIDTH };
-    let group = group.elements(notes).element(footer(Level::HELP, &finding.help));
-    renderer.clone().term_width(width).render(&[group]) + &lines_to_copy(finding)
+    let renderer = if colour == Colour::On { Renderer::styled() } else { Renderer::plain() };
+    renderer.term_width(width).render(&[group])
+}
+
+fn has_source(finding: &Finding) -> bool {
+    finding.has_place() && !finding.location.excerpt().0.is_empty()
 }
