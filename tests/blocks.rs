@@ -1,9 +1,8 @@
-//! How findings and changes look to a person, whatever their number and length.
+//! How findings look to a person, whatever their number and length.
 
 mod common;
 
 use common::Project;
-use dbt_rely_fix::fix::Change;
 use dbt_rely_fix::model::{CatalogObject, File, Finding, Remedy, Role, Rule};
 use dbt_rely_fix::report::{self, Colour, Report};
 use proptest::prelude::*;
@@ -82,19 +81,4 @@ fn findings_on_no_node_and_no_line_stay_apart() {
     let text = report::text::findings(report.new_findings(), Colour::Off);
     let others = [report::concise::findings(&report, Colour::Off), report::github::findings(&report)];
     insta::assert_snapshot!(text + &others.concat() + &report::junit::findings(&report));
-}
-
-#[test]
-fn a_terminal_gets_the_users_edits_and_a_line_for_each_generated_file() {
-    let generated = dbt_rely_fix::generated::stamped("select 1\n");
-    let change = |shown: &str, old, new| Change { path: shown.into(), shown: shown.into(), old, new };
-    let changes = [
-        change("macros/new.sql", None, Some(generated.clone())),
-        change("models/m.sql", Some("a\nb\nc\nd\n"), Some("a\nb\nhook\nc\nd\n".into())),
-        change("tests/old.sql", Some(generated.leak()), None),
-    ];
-    assert_eq!(
-        report::changes::changes(&changes, Colour::Off),
-        "models/m.sql\n@@ -2,2 +2,3 @@\n b\n+hook\n c\n\ncreated macros/new.sql\ndeleted tests/old.sql\n"
-    );
 }

@@ -14,7 +14,7 @@ const LONGEST: usize = 3;
 /// Where room is short, the later kinds are left out first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
-    /// The first problem of each rule.
+    /// One problem of each rule: an error that the user must fix, if there is one.
     Problem,
     Help,
     /// A note on something that the user must fix.
@@ -43,8 +43,10 @@ pub fn of_several(findings: &[&Finding]) -> Vec<Footer> {
     let has_error = findings.iter().any(|finding| finding.is_error());
     let mut footers = Vec::new();
     for (index, finding) in findings.iter().enumerate() {
-        let is_repeat = findings[..index].iter().any(|earlier| earlier.rule == finding.rule);
-        let kind = if is_repeat { Kind::RepeatedProblem } else { Kind::Problem };
+        let of_rule = (0..findings.len()).filter(|&other| findings[other].rule == finding.rule);
+        let foremost =
+            of_rule.min_by_key(|&other| (!findings[other].is_error(), findings[other].is_fixable()));
+        let kind = if foremost == Some(index) { Kind::Problem } else { Kind::RepeatedProblem };
         let level = if has_error && !finding.is_error() { " (warning)" } else { "" };
         let message = finding.message.replace(&finding.key, "the key");
         let style = if finding.is_error() { BAD } else { DOUBTFUL };
@@ -80,10 +82,13 @@ pub fn render(footers: Vec<Footer>, margin: usize, room: usize, colour: Colour) 
     let mut lines: Vec<_> = footers.iter().map(|footer| footer.lines(margin, colour)).collect();
     if lines.iter().map(Vec::len).sum::<usize>() > room {
         let mut order: Vec<_> = (0..footers.len()).collect();
-        // Of the notes on one problem, the first gives the general reason and the later ones the particulars.
+        // The problems take turns. Of the notes on one, the first gives the general reason and the later ones the
+        // particulars, so those come first.
         order.sort_by_key(|&index| {
             let Footer { kind, parent, .. } = footers[index];
-            (kind, parent, if parent.is_some() { footers.len() - index } else { index })
+            let later =
+                footers[index..].iter().take_while(|it| parent.is_some() && it.parent == parent).count();
+            (kind, later, index)
         });
         // One line says what is left out.
         let (mut kept, mut left) = (vec![Vec::new(); footers.len()], room - 1);

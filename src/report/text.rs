@@ -29,8 +29,8 @@ fn block(findings: &[&Finding], colour: Colour) -> String {
             (head(worst, &title, "", colour), footers::of_several(all))
         }
     };
-    // The bar is one space after the line number.
-    let margin = if has_source(first) { first.location.line().to_string().len() + 1 } else { 2 };
+    // The bar is one space after the line number, if there is one.
+    let margin = if has_source(first) { first.location.line().to_string().len() + 1 } else { 1 };
     let head = format!("{head}\n{}", Footer::bar(margin, colour));
     let room = if first.is_about_key() { BLOCK - 1 - head.lines().count() } else { usize::MAX };
     head + &footers::render(footers, margin, room, colour) + &lines_to_copy(first)
