@@ -35,7 +35,7 @@ def run_action(workspace: Path, inputs: dict[str, str]) -> Job:
     files = {name: runner / name for name in ["GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"]}
     for file in files.values():
         file.write_text("")
-    inputs = dict.fromkeys(ACTION["inputs"], "") | {"project-dir": FOLDER} | inputs
+    inputs = {name: it.get("default", "") for name, it in ACTION["inputs"].items()} | {"project-dir": FOLDER} | inputs
     log = ""
     for step in (step for step in ACTION["runs"]["steps"] if "run" in step):
         assert "${{" not in step["run"], "an expression in a script would be read as shell"
@@ -54,7 +54,7 @@ def run_action(workspace: Path, inputs: dict[str, str]) -> Job:
 def test_errors_fail_the_job_with_annotations_and_the_patch(workspace: Path) -> None:
     job = run_action(workspace, {})
     assert job.status == 1
-    assert job.log.count(f"\n::error file={FOLDER}/models/marts/_marts.yml,line=") == 6
+    assert job.log.count(f"\n::error file={FOLDER}/models/marts/_marts.yml,line=") == 2
     assert "Found 6 errors." in job.summary and "```diff" in job.summary
     assert [path.name for path in workspace.glob("[!.]*")] == [FOLDER]
 
@@ -76,3 +76,29 @@ def test_a_check_that_cannot_run_fails_the_job(workspace: Path) -> None:
     job = run_action(workspace, {"manifest": "missing.json"})
     assert job.status == 2
     assert "there is no manifest at missing.json" in job.log and "no key was checked" in job.summary
+
+
+def test_the_only_project_is_found(workspace: Path) -> None:
+    assert "Found 6 errors." in run_action(workspace, {"project-dir": ""}).summary
+
+
+def test_scan_reads_the_given_paths_and_needs_no_project(workspace: Path) -> None:
+    shutil.rmtree(workspace / FOLDER)
+    (workspace / "-my jobs").mkdir()
+    (workspace / "clean.sql").write_text("select 1")
+    (workspace / "-my jobs/orders.sql").write_text(
+        "create table main.shop.orders (id int not null primary key rely);\n"
+        "select id from main.shop.orders group by id having count(*) > 1;\n"
+    )
+    scan = {"command": "scan", "project-dir": ""}
+    for paths in ["", "clean.sql\n-my jobs\n"]:
+        job = run_action(workspace, scan | {"paths": paths})
+        assert job.status == 1 and "::error file=-my jobs/orders.sql,line=2" in job.log
+        assert "`blind-check`" in job.summary
+    assert run_action(workspace, scan | {"paths": "clean.sql"}).status == 0
+
+
+@pytest.mark.parametrize("inputs", [{"command": "apply"}, {"command": "scan"}, {"paths": "models"}])
+def test_inputs_that_do_not_fit_the_command_fail_the_job(workspace: Path, inputs: dict[str, str]) -> None:
+    job = run_action(workspace, inputs)
+    assert (job.status, "::error title=dbt-rely-fix::" in job.log, job.summary) == (2, True, "")

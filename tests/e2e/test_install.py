@@ -66,7 +66,7 @@ def assert_does_the_job(binary: Path, shop: Path) -> None:
     assert "| `orders` |" in run(shop, binary, "diff", "--format", "markdown")
     assert "**Remedy.**" in run(shop, binary, "explain", "blind-test")
     run(shop, binary, "apply")
-    assert run(shop, binary, "check", "--parse") == "All 2 RELY keys are protected.\n"
+    assert run(shop, binary, "check") == "All 2 RELY keys are protected.\n"
 
 
 def test_wheel_in_a_new_virtual_environment(source: Path, shop: Path, tmp_path: Path) -> None:
@@ -92,9 +92,13 @@ def test_pre_commit_try_repo(source: Path, shop: Path, tmp_path: Path) -> None:
 
 
 def test_pre_commit_applies_and_then_passes(source: Path, shop: Path, tmp_path: Path) -> None:
-    hooks = [{"id": "dbt-rely-fix-apply"}, {"id": "dbt-rely-fix-check", "args": ["--parse"]}]
+    hooks = [{"id": "dbt-rely-fix-apply"}, {"id": "dbt-rely-fix-check"}, {"id": "dbt-rely-fix-scan"}]
     repository = {"repo": str(source), "rev": run(source, "git", "rev-parse", "HEAD").strip(), "hooks": hooks}
     (shop / ".pre-commit-config.yaml").write_text(json.dumps({"repos": [repository]}))
     first = run(shop, *PRE_COMMIT, "run", "--all-files", status=1, PRE_COMMIT_HOME=str(tmp_path))
     assert "files were modified by this hook" in first
-    assert run(shop, *PRE_COMMIT, "run", "--all-files", PRE_COMMIT_HOME=str(tmp_path)).count("Passed") == 2
+    run(shop, "git", "add", "--update")
+    second = run(shop, *PRE_COMMIT, "run", "--all-files", status=1, PRE_COMMIT_HOME=str(tmp_path))
+    assert second.count("git add --force macros/dbt_rely_fix") == 2
+    run(shop, "git", "add", "--force", "macros/dbt_rely_fix")
+    assert run(shop, *PRE_COMMIT, "run", "--all-files", PRE_COMMIT_HOME=str(tmp_path)).count("Passed") == 3

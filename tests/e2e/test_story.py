@@ -38,8 +38,8 @@ def test_a_blind_test_sees_again(new_project, mode, tmp_path):
         assert project.tool("apply").returncode == 0
         assert tree(project.folder) == tree(patched) != before
 
-    assert project.tool("check").returncode == 2
-    checked = project.tool("check", "--parse")
+    checked = project.tool("check")
+    assert "The manifest is stale. Running `dbt parse`" in checked.stderr
     assert (checked.returncode, checked.stdout) == (0, "All 2 RELY keys are protected.\n")
     assert outcomes(project.dbt("test")) == [("fail", 1), ("fail", 1)]
 
