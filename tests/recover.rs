@@ -73,7 +73,7 @@ fn a_write_that_had_changed_no_file_is_undone() {
             && fs::read_to_string(project.path(JOURNAL)).is_ok_and(|journal| journal.lines().count() == 1)
     };
     let project = killed(make, "apply", is_staging, is_staging);
-    recover(&project.folder).unwrap();
+    assert!(project.run(&["diff"]).exits(0).stderr.contains("It had changed no file"));
     assert!(project.tree() == make().tree() && !project.path("macros/dbt_rely_fix").exists());
 }
 
@@ -82,7 +82,7 @@ fn an_apply_that_had_changed_a_file_is_finished() {
     let make = || Project::awkward("1.12");
     let has_begun = |project: &Project| project.path(GUARD_MACRO).exists();
     let project = killed(make, "apply", has_begun, has_begun);
-    recover(&project.folder).unwrap();
+    assert!(project.run(&["diff", "--exit-code"]).exits(0).stderr.contains("now complete"));
     assert!(project.tree() == after(make(), "apply"));
 }
 
@@ -119,7 +119,7 @@ fn a_journal_that_is_damaged_or_names_other_places_changes_nothing() {
     project.write("../.git/empty", "");
     let before = project.tree();
     let deletion = |shown: &str| {
-        let entry = serde_json::json!({"shown": shown, "stage": "DeleteOthers", "old": dbt_rely_fix::text::sha256(""), "new": null, "id": [1, 0]});
+        let entry = serde_json::json!({"shown": shown, "stage": "DeleteOthers", "old": dbt_rely_fix::text::sha256(""), "new": null, "id": [1, 0], "folders": 0});
         format!("[{entry}]\nready\n")
     };
     let above = format!("../{}", outside.path().file_name().unwrap().display());

@@ -149,6 +149,7 @@ fn macros_stay_while_other_code_calls_them() {
     let guard = "{{ rely_fix_guard([['id']]) }}";
     for (name, code) in [
         ("models/own.sql", format!("\n{{{{ config(alias='a', pre_hook=\"{guard}\") }}}}")),
+        ("dbt_project.yml", format!("name: awkward\nvars: {{pre_hook: \"{guard}\"}}")),
         ("analyses/own.sql", "\n{% set check = rely_fix_guard %}".to_owned()),
         ("models/own.yml", format!("models:\n- {{name: a, config: {{pre_hook: &only [\"{guard}\"]}}}}")),
         ("dbt_packages/shared/models/own.sql", format!("\n{{{{ config(pre_hook=\"{guard}\") }}}}")),

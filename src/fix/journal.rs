@@ -26,6 +26,8 @@ pub struct Entry {
     /// The checksums of the two texts. None where there is no file.
     pub old: Option<String>,
     pub new: Option<String>,
+    /// How many of the folders above it go if they end up empty: those made for it, or those that held our files.
+    folders: usize,
     /// Sets its temporary files apart from all others.
     id: (u32, usize),
     #[serde(skip)]
@@ -34,7 +36,13 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(index: usize, change: &Change) -> Self {
+        let above = change.path.ancestors().skip(1);
+        let folders = match change.path.parent() {
+            Some(folder) if change.new.is_none() && folder.ends_with(FOLDER) => above.count(),
+            _ => above.take_while(|folder| !folder.exists()).count(),
+        };
         Self {
+            folders,
             shown: change.shown.clone(),
             stage: change.stage(),
             old: change.old.map(sha256),
@@ -63,12 +71,11 @@ impl Entry {
         if self.new.is_some() { fs::rename(self.staged(), &self.path) } else { fs::remove_file(&self.path) }
     }
 
-    /// Deletes the temporary files, and our folder with those above it if that leaves them empty.
+    /// Deletes the temporary files and the empty folders.
     pub fn clean_up(&self) {
         _ = fs::remove_file(self.staged());
         _ = fs::remove_file(self.backup());
-        let ours = self.path.parent().filter(|folder| folder.ends_with(FOLDER));
-        for folder in ours.into_iter().flat_map(Path::ancestors) {
+        for folder in self.path.ancestors().skip(1).take(self.folders) {
             if fs::remove_dir(folder).is_err() && folder.exists() {
                 break;
             }

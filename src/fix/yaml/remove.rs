@@ -35,6 +35,7 @@ enum Left {
 
 struct Remover<'a> {
     text: &'a str,
+    vars: &'a Yaml,
     hooks: Hooks<'a>,
     layout: Layout,
     deletions: Vec<Range<usize>>,
@@ -43,7 +44,8 @@ struct Remover<'a> {
 
 /// The deletions, and the hooks that they remove.
 pub fn splices(text: &str, root: &Yaml, hooks: Hooks, layout: Layout) -> (Vec<Splice>, Vec<String>) {
-    let mut remover = Remover { text, hooks, layout, deletions: Vec::new(), removed: Vec::new() };
+    let mut remover =
+        Remover { text, vars: root.get("vars"), hooks, layout, deletions: Vec::new(), removed: Vec::new() };
     remover.prune(root, None);
     (remover.deletions.into_iter().map(|range| (range, String::new())).collect(), remover.removed)
 }
@@ -52,6 +54,8 @@ impl Remover<'_> {
     /// `key` is the nearest one above `yaml`.
     fn prune(&mut self, yaml: &Yaml, key: Option<&Yaml>) -> Left {
         match &yaml.kind {
+            // The user's code may ask for a variable by name, even one that is named like a hook.
+            _ if std::ptr::eq(yaml, self.vars) => Left::Something,
             Kind::Scalar(text, _) if self.is_target(yaml, key) => {
                 let (hook, note) = Note::split(text);
                 self.removed.push(hook.trim_end().to_owned());
