@@ -7,7 +7,8 @@ use super::input::Input;
 use super::output::{self, Outcome};
 use crate::dbt::selection::Selection;
 use crate::report;
-use crate::warehouse::{audit, verify};
+use crate::warehouse::audit::{self, Rows};
+use crate::warehouse::verify;
 
 #[derive(clap::Args)]
 pub struct Verify {
@@ -34,6 +35,9 @@ pub struct Audit {
     /// Compare the catalog with the project, and read no rows
     #[arg(long)]
     catalog_only: bool,
+    /// Also check the rows under each key without RELY, and say how to turn it on where they hold
+    #[arg(long, conflicts_with = "catalog_only")]
+    candidates: bool,
     #[command(flatten)]
     input: Input,
 }
@@ -43,7 +47,12 @@ impl Audit {
         let (dbt, project, analysis) = self.input.analyse_target(Selection::default())?;
         let selection = self.input.selection();
         selection.validate(&analysis.workspace)?;
-        let audit = audit::run(&dbt, project, &analysis, &selection, !self.catalog_only)?;
+        let rows = match self {
+            Self { catalog_only: true, .. } => Rows::None,
+            Self { candidates: true, .. } => Rows::UnderEveryKey,
+            _ => Rows::UnderRely,
+        };
+        let audit = audit::run(&dbt, project, &analysis, &selection, rows)?;
         self.format.print(&report::audit::report(&audit, output::colour()))
     }
 }

@@ -4,7 +4,7 @@
 //! and the verdicts are reached here.
 
 pub mod audit;
-mod catalog;
+pub mod catalog;
 mod plan;
 mod scratch;
 pub mod verify;

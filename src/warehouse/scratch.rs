@@ -8,18 +8,21 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::dbt::command::{Dbt, temporary_folder};
+use crate::dbt::jinja::{is_template, literal};
+use crate::dbt::manifest::Manifest;
 use crate::dbt::project::{PROJECT_FILE, Package};
 use crate::generated::macros;
 use crate::progress::Step;
 use crate::verbose::verbose;
 
 const FACT: &str = "dbt-rely-fix-fact ";
-const RUN: [&str; 4] = ["run", "--no-fail-fast", "--no-defer", "--no-populate-cache"];
+const RUN: [&str; 3] = ["run", "--no-fail-fast", "--no-defer"];
 
 pub type Rows = Vec<Vec<String>>;
 
 pub struct Scratch {
     pub settings: Value,
+    pub is_dbt_2: bool,
     files: BTreeMap<String, String>,
 }
 
@@ -39,10 +42,16 @@ pub fn settings_of(package: &Package, names: &[&str]) -> Value {
     settings.filter(|(_, value)| !value.is_null()).chain([("name", json!(package.name))]).collect()
 }
 
+/// dbt renders most YAML, so a name that looks like Jinja is written as Jinja that gives it.
+pub fn unrendered(name: &str) -> String {
+    if is_template(name) { format!("{{{{ {} }}}}", literal::string(name)) } else { name.to_owned() }
+}
+
 impl Scratch {
-    pub fn new(root: &Package, own_macros: &str) -> Self {
+    pub fn new(root: &Package, manifest: &Manifest, own_macros: &str) -> Self {
         let settings = settings_of(root, &["profile", "flags", "quoting", "vars"]);
-        let mut scratch = Self { settings, files: BTreeMap::new() };
+        let is_dbt_2 = manifest.metadata.dbt_version.starts_with("2.");
+        let mut scratch = Self { settings, is_dbt_2, files: BTreeMap::new() };
         scratch.add("macros/probes.sql", include_str!("../../templates/warehouse/probe.sql"));
         scratch.add("macros/probes.sql", own_macros);
         scratch
@@ -82,11 +91,15 @@ impl Scratch {
         self.write(folder.path()).context("cannot write a temporary dbt project")?;
         let (step, mut done) = (Step::start(title), 0);
         let output = folder.path().join("target");
-        let path = dbt.run(&RUN, folder.path(), &output, "run_results.json", &step, |event| {
+        let models = self.files.keys().filter(|path| path.starts_with("models/")).count();
+        // dbt 2 warns of this flag, which `warn_error` would make an error.
+        let words: Vec<_> =
+            RUN.into_iter().chain((!self.is_dbt_2).then_some("--no-populate-cache")).collect();
+        let path = dbt.run(&words, folder.path(), &output, "run_results.json", &step, |event| {
             results.read_event(event);
             if event["info"]["name"] == "LogModelResult" {
                 done += 1;
-                step.advance(done, event["data"]["total"].as_u64().unwrap_or_default());
+                step.advance(done, models as u64);
             }
         })?;
         let artifact = serde_json::from_slice(&fs::read(path)?).context("cannot read dbt's results")?;
@@ -109,6 +122,14 @@ impl ProbeResults {
         if let Some(version) = event["data"]["adapter_version"].as_str() {
             self.adapter_version = version.trim_start_matches('=').to_owned();
         }
+        // dbt 2 gives the cause of a model's failure only in its log.
+        if event["info"]["name"] == "Generic"
+            && event["info"]["level"] == "error"
+            && let Some(id) = event["data"]["node_info"]["unique_id"].as_str()
+        {
+            let message = event["info"]["msg"].as_str().unwrap_or_default();
+            self.outcomes.insert(name_in(id).to_owned(), Some(cause_in(message)));
+        }
         let fact = event["info"]["msg"].as_str().and_then(|message| message.strip_prefix(FACT));
         if let Some((model, topic, rows)) = fact.and_then(|fact| serde_json::from_str(fact).ok()) {
             self.logged.insert((model, topic), rows);
@@ -118,10 +139,10 @@ impl ProbeResults {
     fn read_run_results(&mut self, results: &Value) {
         for result in results["results"].as_array().into_iter().flatten() {
             let text = |field: &str| result[field].as_str().unwrap_or_default();
-            let model = text("unique_id").rsplit('.').next().unwrap_or_default();
+            let model = name_in(text("unique_id"));
             let failure = (text("status") != "success").then(|| cause_in(text("message")));
             verbose!("the scratch model {model} ended with {}", failure.as_deref().unwrap_or("success"));
-            self.outcomes.insert(model.to_owned(), failure);
+            self.outcomes.entry(model.to_owned()).or_insert(failure);
         }
     }
 
@@ -157,6 +178,10 @@ impl ProbeResults {
     }
 }
 
+fn name_in(unique_id: &str) -> &str {
+    unique_id.rsplit('.').next().unwrap_or_default()
+}
+
 /// dbt's message without the lines that point into the scratch project, and without a query plan.
 fn cause_in(message: &str) -> String {
     let is_frame = |line: &&str| {
@@ -166,7 +191,8 @@ fn cause_in(message: &str) -> String {
             || line.starts_with("compiled ")
     };
     let mut lines = Vec::new();
-    for line in message.lines().map(str::trim).filter(|line| !is_frame(line)) {
+    let before_trace = message.split("\n(in ").next().unwrap_or_default();
+    for line in before_trace.lines().map(str::trim).filter(|line| !is_frame(line)) {
         lines.push(line);
         if line.contains("SQLSTATE") {
             break;

@@ -1,7 +1,3 @@
-{#- dbt would create a missing target schema, and an audit only reads. -#}
-{% macro create_schema(relation) %}{% endmacro %}
-
-
 {#- The tables that the user may see in `schemas`, their keys, and the tables that refer to those keys. -#}
 {% macro probe_catalog(catalog, schemas) %}
   {%- set views = catalog ~ '.information_schema' -%}

@@ -5,6 +5,11 @@
 {% endmaterialization %}
 
 
+{#- dbt would create a missing target schema, and an audit only reads. dbt 2 heeds only the second form. -#}
+{% macro create_schema(relation) %}{% endmacro %}
+{% macro databricks__create_schema(relation) %}{% endmacro %}
+
+
 {#- Hands a fact to dbt-rely-fix, which reads dbt's log. -#}
 {% macro probe_tell(topic, rows) %}
   {%- do log('dbt-rely-fix-fact ' ~ tojson([model.name, topic, rows]), info=true) -%}
@@ -24,9 +29,11 @@
 {% endmacro %}
 
 
-{#- Only SQL warehouses are documented to have this setting. It lasts for the session. -#}
+{#- Only SQL warehouses are documented to have this setting. It lasts for the session.
+    The kind of a named compute is unknown, but it only reads new tables, of which no result is cached. -#}
 {% macro probe_skip_cache() %}
-  {%- if '/warehouses/' in target.http_path or '/endpoints/' in target.http_path -%}
+  {%- set is_warehouse = '/warehouses/' in target.http_path or '/endpoints/' in target.http_path -%}
+  {%- if is_warehouse and not config.get('databricks_compute') -%}
     {%- do dbt.run_query('set use_cached_result = false') -%}
   {%- endif -%}
 {% endmacro %}

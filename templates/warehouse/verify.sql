@@ -4,16 +4,20 @@
 {% endmacro %}
 
 
-{#- dbt calls this only if the target schema is missing. Then the schema is ours to drop. -#}
-{% macro create_schema(relation) %}
-  {%- do dbt.run_query('create schema ' ~ relation.without_identifier()) -%}
-  {%- do probe_tell('schema', []) -%}
+{#- A target schema that is missing is made here, and is then ours to drop. -#}
+{% macro probe_schema() %}
+  {%- set schemas = dbt.run_query('show schemas in ' ~ adapter.quote(target.database)).rows -%}
+  {%- if target.schema | lower not in schemas | map(attribute=0) | map('lower') | list -%}
+    {%- do dbt.run_query('create schema ' ~ probe_table('').without_identifier()) -%}
+    {%- do probe_tell('schema', []) -%}
+  {%- endif -%}
 {% endmacro %}
 
 
 {#- The parent holds key 1 twice, and the child refers to a key 9 that the parent lacks. -#}
 {% macro probe_plant() %}
   {%- set parent, child, history = probe_table('parent'), probe_table('child'), probe_table('history') -%}
+  {%- do probe_schema() -%}
   {%- do probe_tell('target', [[target.name, target.database ~ '.' ~ target.schema]]) -%}
   {%- for table in [parent, history] -%}
     {%- do dbt.run_query('create table ' ~ table ~ ' (id bigint not null, label string, constraint '

@@ -112,6 +112,14 @@ def test_the_meta_lines_declare_the_key(project: Project, report: dict[str, Any]
     ]
 
 
+def test_the_meta_lines_declare_a_column_that_looks_like_jinja(project: Project, report: dict[str, Any]) -> None:
+    lines = "\n".join(findings(report, "unknown-key")["by_hand"]["lines"])
+    project.write("models/sources.yml", SOURCES + "      - name: by_hand\n" + textwrap.indent(lines, " " * 8))
+    done = project.tool("audit", "--select", "by_hand", "--catalog-only", "--format", "json")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [(key["columns"], key["declared"]) for key in json.loads(done.stdout)["keys"]] == [([ODD], True)]
+
+
 def test_a_folded_check_is_not_clean_and_its_statements_go_back_to_norely(project: Project) -> None:
     done = project.tool("audit", "--select", "customers", "--format", "json", LAB_FOLD_WINDOWS="1", LAB_DBT="1.12")
     assert done.returncode == 1, done.stdout + done.stderr
@@ -124,3 +132,69 @@ def test_a_folded_check_is_not_clean_and_its_statements_go_back_to_norely(projec
     assert len(project.sql(grouped)) == 1
     [definition] = [row[1] for row in project.sql("describe extended payments") if row[0] == "payer"]
     assert "RELY" not in definition.split()
+
+
+CANDIDATES = """\
+models:
+  - name: users
+    columns:
+      - name: id
+        data_type: int
+        constraints:
+          - type: not_null
+          - type: primary_key
+  - name: visits
+    constraints:
+      - type: custom
+        name: visits_pk
+        expression: PRIMARY KEY (id) NORELY
+      - {type: foreign_key, columns: [user_id], to: ref('users'), to_columns: [id]}
+    columns: [{name: id, data_type: int, constraints: [{type: not_null}]}, {name: user_id, data_type: int}]
+  - name: twice
+    columns: [{name: id, data_type: int, constraints: [{type: not_null}, {type: primary_key}]}]
+  - name: hooked
+    config:
+      contract: {enforced: false}
+      post_hook:
+        - alter table {{ this }} alter column id set not null
+        - alter table {{ this }} add constraint hooked_pk primary key (id)
+"""
+
+
+def test_candidates_are_checked_and_their_changes_turn_rely_on(new_project: Callable[..., Project]) -> None:
+    project = new_project()
+    settings = {"+materialized": "table", "+contract": {"enforced": True}}
+    project.write("dbt_project.yml", {"name": "shop", "profile": "lab", "models": settings})
+    project.write("models/keys.yml", CANDIDATES)
+    project.write("models/users.sql", "select 1 as id")
+    project.write("models/visits.sql", "select 7 as id, id as user_id from {{ ref('users') }}")
+    project.write("models/twice.sql", "select 1 as id union all select 1")
+    project.write("models/hooked.sql", "select 1 as id")
+    assert errors(project.dbt("run")) == {}
+    project.sql("create table by_hand (id int not null, constraint hand primary key (id))")
+
+    done = project.tool("audit", "--candidates", "--format", "json", LAB_REFUSE=WRITES)
+    assert done.returncode == 0, done.stdout + done.stderr
+    found = {(key["table"].split(".")[-1], key["kind"][0]): key for key in json.loads(done.stdout)["candidates"]}
+    twice = found.pop(("twice", "p"))
+    assert (twice["state"], twice["violations"], twice["change"]) == ("broken", 1, None)
+    changes = {name: key["change"] for name, key in found.items()}
+    assert {name: change["line"] for name, change in changes.items()} == {
+        ("by_hand", "p"): None,
+        ("hooked", "p"): 23,
+        ("users", "p"): 8,
+        ("visits", "f"): 14,
+        ("visits", "p"): 13,
+    }
+
+    lines = CANDIDATES.splitlines()
+    lines[22] += " RELY"
+    lines[7] += "\n" + " " * 12 + changes["users", "p"]["lines"][0]
+    lines[13] = textwrap.indent("\n".join(changes["visits", "f"]["lines"]), " " * 6)
+    lines[12] = " " * 8 + changes["visits", "p"]["lines"][0]
+    project.write("models/keys.yml", "\n".join(lines))
+    assert errors(project.dbt("run")) == {}
+    project.sql(*changes["by_hand", "p"]["lines"])
+    done = project.tool("audit", "--candidates")
+    assert "Found 5 live RELY keys" in done.stdout and "Found 1 key without RELY" in done.stdout, done.stdout
+    assert "primary key (id), without RELY: not safe: 1 duplicated key" in done.stdout

@@ -1,7 +1,8 @@
-"""The macros on dbt 2.0. It has no driver that reaches the lab, so it renders their SQL and the lab then runs that."""
+"""The macros, `verify` and `audit` on dbt 2.0. It has no driver for the lab, which runs the SQL that it renders."""
 
 import json
 import re
+import sys
 
 from hooks import call, config
 from support import REPO
@@ -20,7 +21,9 @@ STAND_INS = """
 {% macro hooked() %}
   {% for hook in pre_hooks + post_hooks %}{% do render(hook.get('sql')) %}{% endfor %}
 {% endmacro %}
-{% materialization table, adapter='databricks' %}{% do hooked() %}{{ return({'relations': []}) }}{% endmaterialization %}
+{% materialization table, adapter='databricks' %}
+  {% do hooked() %}{{ return({'relations': []}) }}
+{% endmaterialization %}
 """
 BATCH = "select * from values (1, 1), (1, 2) as t(id, v); -- it's the end"
 HOOKS = {
@@ -77,3 +80,43 @@ def test_the_macros_run_and_their_sql_finds_the_duplicate(new_project):
     assert status != 0 and "leaves merged unchecked" in output
     failed = set(re.findall(r"dbt-rely-fix: (\w+) has 1 duplicated key in \(id\), such as \(1\)", output))
     assert failed == {*HOOKS, "stored"} - {"merged"}, output
+
+
+def sample_on_dbt_2(new_project):
+    """The sample, and a way to run a command on it through relylab/replay.py."""
+    project = new_project(REPO / "sample_project")
+
+    def run(command, schema=project.schema, **env):
+        name = re.search(r"profile: (\w+)", (project.folder / "dbt_project.yml").read_text())[1]
+        project.write("profiles.yml", {name: {"target": "t", "outputs": {"t": PROFILE | {"schema": schema}}}})
+        dbt = f"{sys.executable} -m relylab.replay"
+        done = project.tool(command, "--format", "json", "--dbt", dbt, PYTHONPATH=str(REPO / "tests/lab"), **env)
+        assert done.returncode < 2, done.stderr
+        return json.loads(done.stdout)
+
+    return project, run
+
+
+def test_audit_only_reads_and_names_the_engine_that_drops_rely(new_project):
+    project, run = sample_on_dbt_2(new_project)
+    project.sql(
+        "create table customers (customer_id int not null, constraint c primary key (customer_id) rely)",
+        "insert into customers values (1), (1)",
+        "create table orders (order_id int not null, constraint o primary key (order_id))",
+        "create table secret (id int not null, constraint s primary key (id) rely)",
+    )
+    # If dbt made a schema itself, it would ask for the driver and fail.
+    report = run("audit", LAB_REFUSE=r"\b(create|alter|drop|insert|merge|update|delete)\s|`secret`")
+    found = {finding["rule"]: finding for finding in report["findings"]}
+    assert [(key["constraint"], key["violations"]) for key in report["keys"]] == [("c", 1)]
+    assert "default materialization of dbt 2.0.0" in found["missing-key"]["help"]
+    assert found["unreadable"]["message"].endswith("The lab refuses this statement. SQLSTATE: 42501")
+
+
+def test_verify_passes_and_drops_the_schema_that_it_made(new_project):
+    project, run = sample_on_dbt_2(new_project)
+    assert project.tool("apply", "--parse").returncode == 0
+    report = run("verify", schema=f"{project.schema}_new")
+    results = {check["check"]: check["result"] for check in report["checks"]}
+    assert results == {"built_in": "blind"} | dict.fromkeys(["unique", "guard", "guard_join", "orphans"], "caught")
+    assert project.sql(f"show schemas like '{project.schema}_new'") == []

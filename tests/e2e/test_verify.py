@@ -42,6 +42,10 @@ def applied(new_project: Callable[..., Project]) -> Project:
     project.write("packages.yml", {"packages": [{"local": "dbt_utils"}]})
     test = {f"dbt_utils.{COMBINATION}": {"combination_of_columns": ["order_id"]}}
     project.write("models/staging.yml", {"version": 2, "models": [{"name": "stg_orders", "data_tests": [test]}]})
+    appended = {"materialized": "incremental", "incremental_strategy": "append"}
+    keyed = {"meta": {"dbt_rely_fix": {"keys": [{"type": "unique", "columns": ["id"]}]}}}
+    project.write("models/events.sql", "select 1 as id")
+    project.write("models/events.yml", {"version": 2, "models": [{"name": "events", "config": appended | keyed}]})
     assert project.tool("apply", "--parse").returncode == 0
     settings = (project.folder / "dbt_project.yml").read_text()
     project.write("dbt_project.yml", settings + "\non-run-start: 'drop table {{ target.schema }}.bystander'\n")
@@ -80,7 +84,7 @@ def test_fails_before_apply(new_project: Callable[..., Project]) -> None:
 
 def test_passes_after_apply(project: Project) -> None:
     report, results = verify(project, 0)
-    seeing = ["unique", COMBINATION, "guard", "guard_join", "guard_append", "orphans"]
+    seeing = ["unique", COMBINATION, "key_test", "guard", "guard_join", "guard_append", "orphans"]
     assert results == {"built_in": ("blind", False)} | dict.fromkeys(seeing, ("caught", True))
     assert report["applies_rewrites"] and report["shows_rely"]
 
@@ -96,6 +100,21 @@ def test_says_that_compute_without_rewrites_proves_nothing(project: Project) -> 
     assert done.returncode == 0, done.stdout + done.stderr
     assert "proves nothing about other compute" in " ".join(done.stdout.split())
     assert max(map(len, done.stdout.splitlines())) <= 80
+
+
+def test_runs_on_each_compute_of_a_keyed_model(new_project: Callable[..., Project]) -> None:
+    project = new_project(REPO / "sample_project", dbt="1.10")
+    for model, compute in [("marts/orders", "folds_windows"), ("staging/stg_orders", "no_rewrites")]:
+        code = (project.folder / f"models/{model}.sql").read_text()
+        project.write(f"models/{model}.sql", f"{{{{ config(databricks_compute='{compute}') }}}}\n{code}")
+    assert project.tool("apply", "--parse").returncode == 0
+    report, results = verify(project, 1)
+    assert results["guard"] == ("caught", True)
+    [compute] = report["computes"]
+    assert compute["name"] == "folds_windows"
+    assert {check["check"]: check["result"] for check in compute["checks"]}["guard"] == "blind"
+    assert all(found["message"].startswith("on the compute `folds_windows`") for found in report["findings"])
+    assert tables(project) == []
 
 
 def test_passes_a_failure_on_and_drops_its_tables(project: Project) -> None:

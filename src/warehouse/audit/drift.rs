@@ -1,21 +1,24 @@
 //! Where the catalog and the project disagree.
 
+use super::constraints::{self, Engine};
 use super::findings::{MISSING_KEY, UNKNOWN_KEY, on_key, on_table};
 use super::live_keys::LiveCatalog;
 use super::remedy;
 use super::scope::Scope;
 use crate::dbt::key::Key;
-use crate::model::{Finding, Kind, Origin};
+use crate::model::{Finding, Origin};
 use crate::text::{same_name, same_names};
 use crate::warehouse::catalog::{LiveKey, Table};
 
-/// The first dbt-databricks whose default materialization sends a primary key's expression.
-const SENDS_RELY: [u32; 3] = [1, 12, 2];
+/// The project's RELY key that is this live one.
+pub fn declared<'a>(live: &LiveKey, scope: &Scope<'a>) -> Option<&'a Key> {
+    scope.declared(&live.table).iter().copied().find(|key| is_same(key, live))
+}
 
 /// A live RELY key that the project does not declare.
 pub fn unknown(live: &LiveKey, scope: &Scope) -> Option<Finding> {
     let LiveKey { table, name, .. } = live;
-    if scope.declared(table).iter().any(|key| is_same(key, live)) {
+    if declared(live, scope).is_some() {
         return None;
     }
     let message = format!("{table} has the RELY {live} `{name}`, which the project does not know.");
@@ -29,14 +32,13 @@ pub fn unknown(live: &LiveKey, scope: &Scope) -> Option<Finding> {
 
 /// The project's RELY keys that their tables lack.
 pub fn missing(scope: &Scope, catalog: &LiveCatalog) -> Vec<Finding> {
-    let is_v2 = scope.project.root.settings.get("flags").get("use_materialization_v2").to_json() == true;
-    let dropping_adapter = Some(&*catalog.adapter_version).filter(|version| !is_v2 && drops_rely(version));
+    let engine = Engine::new(scope, &catalog.adapter_version);
     let mut findings = Vec::new();
     for (table, _) in scope.selected() {
         for key in scope.declared(table) {
             let cause = match catalog.described.get(table) {
                 Some(live) if live.iter().any(|live| live.rely && is_same(key, live)) => continue,
-                Some(live) => cause(key, live, dropping_adapter),
+                Some(live) => cause(key, live, &engine),
                 None if catalog.absent.contains(table) => "the table is not built in this target".to_owned(),
                 None => continue,
             };
@@ -70,41 +72,28 @@ fn is_same(key: &Key, live: &LiveKey) -> bool {
     has_same_parent && same_names(&key.columns, &live.columns)
 }
 
-fn drops_rely(adapter_version: &str) -> bool {
-    let numbers: Vec<u32> = adapter_version.split(['.', '-']).map_while(|part| part.parse().ok()).collect();
-    !numbers.is_empty() && numbers[..] < SENDS_RELY[..]
-}
-
-fn cause(key: &Key, live: &[LiveKey], dropping_adapter: Option<&str>) -> String {
+fn cause(key: &Key, live: &[LiveKey], engine: &Engine) -> String {
     let node = key.node;
     let is_sent = node.has_contract() || node.config("persist_constraints").is_true();
     let is_norely = live.iter().any(|live| is_same(key, live));
-    match (key.origin, dropping_adapter) {
+    let constraint = constraints::making(node, key.kind, &key.columns);
+    match (key.origin, constraint.and_then(|constraint| engine.drops_rely(&constraint.kind))) {
         (Origin::ConditionalConstraint, _) => "it is RELY only under another target or variable",
         (Origin::Meta, _) => "it is made outside dbt, and was dropped or went when a table was replaced",
         (Origin::Hook, _) => "its hook has not run in this target since a table was replaced",
         (Origin::Code, _) => "its statement has not run in this target since a table was replaced",
         _ if !is_sent => "without an enforced contract or `persist_constraints`, dbt sends no constraints",
-        _ if key.narrowed.is_some() => "the adapter leaves out key columns that are not spelled as under `columns`",
-        (_, Some(version)) if key.kind == Kind::PrimaryKey => {
-            return format!(
-                "dbt-databricks {version} drops RELY from a primary key. From 1.12.2 it is sent, so an upgrade switches it on"
-            );
+        _ if key.narrowed.is_some() => {
+            "the adapter leaves out key columns that are not spelled as under `columns`"
         }
+        (_, Some(cause)) => return cause,
         _ if is_norely && node.config("materialized").text() == "incremental" => {
             "the key is NORELY, and on an incremental table only `--full-refresh` changes that"
         }
-        _ if !is_norely && key.is_foreign() => "replacing the parent dropped it, or the table is older than the key",
+        _ if !is_norely && key.is_foreign() => {
+            "replacing the parent dropped it, or the table is older than the key"
+        }
         _ => "the table was built before the key was RELY, or was altered since",
     }
     .to_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn compares_versions_as_numbers() {
-        let versions = ["1.8.7", "1.10.19", "1.12.1", "1.12.2", "1.13.0-b1", "2.0.0", ""];
-        assert_eq!(versions.map(super::drops_rely), [true, true, true, false, false, false, false]);
-    }
 }

@@ -1,5 +1,7 @@
 //! Compares the catalog's RELY keys with the project's, and checks their rows. Only reads.
 
+mod candidates;
+mod constraints;
 mod data;
 mod drift;
 mod findings;
@@ -9,6 +11,7 @@ mod scope;
 
 use anyhow::Result;
 
+pub use candidates::Candidate;
 pub use data::Data;
 
 use super::catalog::LiveKey;
@@ -25,6 +28,16 @@ pub struct Audit {
     pub keys: Vec<AuditedKey>,
     pub findings: Vec<Finding>,
     pub has_read_rows: bool,
+    /// None unless they were asked for.
+    pub candidates: Option<Vec<Candidate>>,
+}
+
+/// The keys whose rows are checked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rows {
+    None,
+    UnderRely,
+    UnderEveryKey,
 }
 
 pub struct AuditedKey {
@@ -40,15 +53,22 @@ pub fn run(
     project: &Project,
     analysis: &Analysis,
     selection: &Selection,
-    reads_rows: bool,
+    rows: Rows,
 ) -> Result<Audit> {
     let scope = Scope::new(project, analysis, selection);
     let mut findings = Vec::new();
     let catalog = LiveCatalog::read(dbt, &scope, &mut findings)?;
-    let live: Vec<_> = catalog.keys().filter(|key| key.rely && scope.includes(&key.table)).collect();
-    let data = if reads_rows { data::check(dbt, &scope, &live)? } else { vec![Data::NotChecked; live.len()] };
-    let mut keys = Vec::new();
+    let is_wanted = |key: &&LiveKey| (key.rely || rows == Rows::UnderEveryKey) && scope.includes(&key.table);
+    let live: Vec<_> = catalog.keys().filter(is_wanted).collect();
+    let has_read_rows = rows != Rows::None;
+    let data =
+        if has_read_rows { data::check(dbt, &scope, &live)? } else { vec![Data::NotChecked; live.len()] };
+    let (mut keys, mut candidates) = (Vec::new(), Vec::new());
     for (live, data) in live.into_iter().zip(data) {
+        if !live.rely {
+            candidates.push(Candidate::new(live, data, &scope, &catalog));
+            continue;
+        }
         let unknown = drift::unknown(live, &scope);
         let node = scope.node(&live.table).map(|node| node.id.0);
         findings.extend(data::finding(live, &data, &scope, &catalog));
@@ -59,5 +79,11 @@ pub fn run(
     findings.sort_by_key(|finding| finding.rule);
     let schemas =
         scope.schemas().into_iter().map(|(catalog, schema)| format!("{catalog}.{schema}")).collect();
-    Ok(Audit { schemas, keys, findings, has_read_rows: reads_rows })
+    Ok(Audit {
+        schemas,
+        keys,
+        findings,
+        has_read_rows,
+        candidates: (rows == Rows::UnderEveryKey).then_some(candidates),
+    })
 }

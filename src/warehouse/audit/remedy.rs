@@ -3,15 +3,28 @@
 use serde_json::{Value, json};
 
 use crate::databricks::sql;
-use crate::dbt::jinja::{is_template, literal};
 use crate::keys::settings::META_KEY;
 use crate::model::Kind;
 use crate::text::same_names;
 use crate::warehouse::catalog::LiveKey;
+use crate::warehouse::scratch::unrendered;
+
+pub fn to_norely<'a>(key: &'a LiveKey, all: impl Iterator<Item = &'a LiveKey>) -> Vec<String> {
+    replace(key, all, |_| false)
+}
+
+/// The foreign keys that refer to it come back as they were, since their rows are another question.
+pub fn to_rely<'a>(key: &'a LiveKey, all: impl Iterator<Item = &'a LiveKey>) -> Vec<String> {
+    replace(key, all, |added| added == key || added.rely)
+}
 
 /// RELY cannot be changed in place, and a key cannot be dropped while a foreign key refers to it.
 /// With no CASCADE, a foreign key that is not among `all` makes the drop fail, and is not lost.
-pub fn to_norely<'a>(key: &'a LiveKey, all: impl Iterator<Item = &'a LiveKey>) -> Vec<String> {
+fn replace<'a>(
+    key: &'a LiveKey,
+    all: impl Iterator<Item = &'a LiveKey>,
+    is_rely: impl Fn(&LiveKey) -> bool,
+) -> Vec<String> {
     let refers = |other: &&LiveKey| {
         key.parent.is_none()
             && other.parent.as_ref() == Some(&key.table)
@@ -22,11 +35,14 @@ pub fn to_norely<'a>(key: &'a LiveKey, all: impl Iterator<Item = &'a LiveKey>) -
         format!("ALTER TABLE {}\n  {verb} CONSTRAINT {}{rest};", key.table.quoted(), sql::quoted(&key.name))
     };
     let drops = children.iter().chain([&key]).map(|key| alter(key, "DROP", String::new()));
-    let adds = [&key].into_iter().chain(&children).map(|key| alter(key, "ADD", definition(key)));
+    let adds = [&key]
+        .into_iter()
+        .chain(&children)
+        .map(|key| alter(key, "ADD", format!(" {}", definition(key, is_rely(key)))));
     drops.chain(adds).collect()
 }
 
-fn definition(key: &LiveKey) -> String {
+pub fn definition(key: &LiveKey, is_rely: bool) -> String {
     let words = match key.kind {
         Kind::PrimaryKey => "PRIMARY KEY",
         Kind::Unique => "UNIQUE",
@@ -36,28 +52,24 @@ fn definition(key: &LiveKey) -> String {
         let columns: Vec<_> = key.parent_columns.iter().map(|column| sql::quoted(column)).collect();
         format!("\n  REFERENCES {} ({})", parent.quoted(), columns.join(", "))
     });
-    format!(" {words} {}{} NORELY", key.written_columns, references.unwrap_or_default())
+    let option = if is_rely { "RELY" } else { "NORELY" };
+    format!("{words} {}{} {option}", key.written_columns, references.unwrap_or_default())
 }
 
 /// The YAML that declares the key. Its values are JSON, which YAML reads as it is.
 pub fn meta(key: &LiveKey) -> Vec<String> {
-    let names = |names: &[String]| names.iter().map(|name| unrendered(name)).collect();
+    let names = |names: &[String]| names.iter().map(|name| unrendered(name)).collect::<Value>();
     let mut fields = vec![("type", json!(key.kind)), ("columns", names(&key.columns))];
     if let Some(parent) = &key.parent {
         // The parts left out are the child's in every target.
         let shared = parent.0[..2].iter().zip(&key.table.0).take_while(|(a, b)| a == b).count();
-        fields.push(("to", unrendered(&sql::quoted_name(&parent.0[shared..]))));
+        fields.push(("to", json!(unrendered(&sql::quoted_name(&parent.0[shared..])))));
         fields.push(("to_columns", names(&key.parent_columns)));
     }
     let fields: Vec<_> = fields.iter().map(|(name, value)| format!("{name}: {value}")).collect();
     let yaml =
         format!("config:\n  meta:\n    {META_KEY}:\n      keys:\n        - {}", fields.join("\n          "));
     yaml.lines().map(str::to_owned).collect()
-}
-
-/// dbt renders `meta`, so a name that looks like Jinja is written as Jinja that gives it.
-fn unrendered(name: &str) -> Value {
-    if is_template(name) { json!(format!("{{{{ {} }}}}", literal::string(name))) } else { json!(name) }
 }
 
 #[cfg(test)]

@@ -42,7 +42,11 @@ impl<'a> Scope<'a> {
 
     /// An empty scratch project with the macros that `audit` queries through.
     pub fn scratch(&self) -> Scratch {
-        Scratch::new(&self.project.root, include_str!("../../../templates/warehouse/audit.sql"))
+        Scratch::new(
+            &self.project.root,
+            self.analysis.workspace.manifest,
+            include_str!("../../../templates/warehouse/audit.sql"),
+        )
     }
 
     pub fn selected(&self) -> impl Iterator<Item = (&Table, &'static Node)> {

@@ -15,7 +15,7 @@ use crate::generated::test::ORPHANS;
 use crate::warehouse::scratch::{Scratch, settings_of};
 
 /// The scratch project has its own.
-const RESERVED: [&str; 2] = ["run_query", "create_schema"];
+const RESERVED: [&str; 3] = ["run_query", "create_schema", "databricks__create_schema"];
 
 pub fn copy(project: &Project, workspace: &Workspace, scratch: &mut Scratch) {
     let Workspace { manifest, namespace, .. } = workspace;
