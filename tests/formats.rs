@@ -127,7 +127,7 @@ fn the_review_comment_explains_and_holds_the_whole_patch() {
 
 #[test]
 fn markdown_fits_a_comment_and_counts_what_it_leaves_out() {
-    let (project, models) = (Project::sample(), 600);
+    let (project, models) = (Project::sample(), 800);
     let (yaml, sql) = (project.read(YAML), project.read("models/marts/customers.sql"));
     let entry = &yaml[yaml.find("  - name: customers").unwrap()..yaml.find("  - name: orders").unwrap()];
     let mut entries = String::new();
@@ -148,6 +148,7 @@ fn markdown_fits_a_comment_and_counts_what_it_leaves_out() {
     let comment = project.run(&["diff", "--format", "markdown"]).exits(0).stdout;
     let files = |text: &str| text.matches("diff --git ").count();
     says(&comment, format!("space: {} keys.", models + 2 - comment.matches("| primary key").count()));
+    assert!(comment.matches("| primary key").count() > 500);
     says(&comment, format!("changes to {} files.", files(&project.run(&["diff"]).stdout) - files(&comment)));
     says(&comment, format!("A second query on each run: {} models.", models + 2));
     let decision = comment.split("### Why").next().unwrap();

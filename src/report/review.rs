@@ -32,7 +32,7 @@ pub fn comment(analysis: &Analysis, plan: &Plan, left: &[Finding]) -> String {
     let named: usize = [&guarded, &checked_after, &unguarded].map(|models| models.text.len()).iter().sum();
     let room = ROOM - errors.text.len() - named;
     let rows = key_rows(analysis, plan);
-    let (key_count, keys) = (rows.len(), fit(rows, room / 2));
+    let (key_count, keys) = (rows.len(), fit(rows, room / 8 * 7));
     let (generated, own) = changes::generated_and_own(&plan.changes);
     let room = room - keys.text.len();
     let own_patch = blocks(&own, room);
@@ -75,29 +75,29 @@ fn models_to_decide_on(plan: &Plan, room: usize) -> [Models; 3] {
     })
 }
 
-/// One for each key whose protection changes.
+/// One for each key whose protection changes. The cells are short, so that 500 rows fit.
 fn key_rows(analysis: &Analysis, plan: &Plan) -> Vec<String> {
     let tested: FxHashSet<_> = plan.tested.iter().collect();
     let hooked: FxHashMap<_, _> = plan.hooked.iter().map(|(node, phases)| (node.id.0, &phases[..])).collect();
     let row = |Protection { key, tests, .. }: &Protection| {
         let is_healed = !plan.macros.is_empty()
             && tests.iter().any(|test| test.verdict == Verdict::Blind && test.after_apply != Verdict::Blind);
-        let changes = [
-            is_healed.then_some("Its existing test sees duplicates again."),
-            tested.contains(&key.identity()).then_some(match key.is_foreign() {
-                true => "A new test finds rows with no parent.",
-                false => "A new test finds duplicates.",
-            }),
-            hooked.get(key.node.id.0).filter(|_| !key.is_foreign()).map(|phases| match phases {
-                [] => "Its guard is **removed**.",
-                [Phase::Pre] => "A guard runs before each write.",
-                [Phase::Post] => "A table check runs after each write.",
-                _ => "A guard runs before each write, and a table check after it.",
-            }),
-        ];
-        let changes = changes.into_iter().flatten().collect::<Vec<_>>().join("<br>");
+        let test = match (is_healed, tested.contains(&key.identity())) {
+            (true, true) => "repaired, new",
+            (true, false) => "repaired",
+            (false, true) => "new",
+            (false, false) => "",
+        };
+        let check = match hooked.get(key.node.id.0).filter(|_| !key.is_foreign()) {
+            None => "",
+            Some([]) => "**removed**",
+            Some([Phase::Pre]) => "before",
+            Some([Phase::Post]) => "after",
+            Some(_) => "before, after",
+        };
         let (table, columns) = (code(&key.node.label()), code(&key.columns.join(", ")));
-        (!changes.is_empty()).then(|| format!("| {table} | {} {columns} | {changes} |\n", key.kind))
+        let has_changed = !test.is_empty() || !check.is_empty();
+        has_changed.then(|| format!("| {table} | {} {columns} | {test} | {check} |\n", key.kind))
     };
     analysis.protections.par_iter().filter_map(row).collect()
 }

@@ -125,9 +125,10 @@ def test_our_parse_cures_a_test_that_a_partial_parse_left_disabled(new_project):
     code = model.read_text()
     model.write_text("{{ config(enabled=false) }}\n" + code)
     disabled_by_partial_parse()
+    exits(0, project.tool("check"))
     model.write_text(code)
     assert [name.split(".")[0] for name in disabled_by_partial_parse()] == ["test"]
-    assert "The RELY key is protected." in exits(0, project.tool("check", "--parse"))
+    assert "The RELY key is protected." in exits(0, project.tool("check"))
     assert disabled_by_partial_parse() == []
 
 

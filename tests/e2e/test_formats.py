@@ -61,7 +61,7 @@ def rendered(markdown: str) -> ElementTree.Element:
 
 
 def cells(page: ElementTree.Element) -> list[list[str]]:
-    return [["".join(cell.itertext()) for cell in row] for row in page.findall("table/tbody/tr")]
+    return [["".join(cell.itertext()) for cell in row] for row in page.findall(".//table/tbody/tr")]
 
 
 def test_sarif_is_valid_and_has_what_github_requires(hostile: Project, sarif_schema: dict[str, Any]) -> None:
@@ -81,14 +81,18 @@ def test_sarif_is_valid_and_has_what_github_requires(hostile: Project, sarif_sch
 
 
 def test_github_annotations_decode_to_the_names(hostile: Project) -> None:
-    lines = report(hostile, "github").splitlines()
-    assert len(lines) == 2
-    for line in lines:
-        _, command, message = line.split("::", 2)
-        properties = dict(pair.split("=", 1) for pair in command.removeprefix("error ").split(","))
-        assert unquote(properties["file"]) == FILE
-        assert "RELY" in (hostile.folder / FILE).read_text().splitlines()[int(properties["line"]) - 1]
-        assert SHOWN_COLUMN in unquote(message)
+    (line,) = report(hostile, "github").splitlines()
+    _, command, message = line.split("::", 2)
+    properties = dict(pair.split("=", 1) for pair in command.removeprefix("error ").split(","))
+    assert unquote(properties["file"]) == FILE
+    assert unquote(properties["title"]) == "dbt-rely-fix (untested-key, unguarded-write)"
+    assert "RELY" in (hostile.folder / FILE).read_text().splitlines()[int(properties["line"]) - 1]
+    assert unquote(message).count(SHOWN_COLUMN) == 2
+
+
+def test_concise_keeps_each_finding_on_one_line(hostile: Project) -> None:
+    lines = report(hostile, "concise").split("\n\n")[0].splitlines()
+    assert [(line.startswith(SHOWN_FILE), SHOWN_COLUMN in line) for line in lines] == [(True, True)] * 2
 
 
 def test_gitlab_keeps_the_names(hostile: Project) -> None:
