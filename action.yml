@@ -39,7 +39,7 @@ runs:
     - name: Restore an earlier build
       id: restore
       if: steps.find.outputs.key
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/dbt-rely-fix
         key: ${{ steps.find.outputs.key }}
@@ -52,7 +52,7 @@ runs:
     # Saved now, since a cache is not saved after a job that fails.
     - name: Save the build
       if: steps.find.outputs.key && steps.restore.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/dbt-rely-fix
         key: ${{ steps.find.outputs.key }}
