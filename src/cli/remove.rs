@@ -23,7 +23,7 @@ impl Arguments {
         if !self.dry_run {
             fix::write(&removal.changes)?;
         }
-        output::result(&report::patch::patch(&removal.changes, output::colour()))?;
+        output::changes(&removal.changes)?;
         output::note(&report::removed::summary(&removal, self.dry_run));
         Ok(Outcome::failed_if(!removal.left.is_empty()))
     }

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use same_file::Handle;
 use serde::{Deserialize, Serialize};
 
-use super::plan::{Change, Stage};
+use super::plan::Change;
+use super::stage::Stage;
 use crate::generated::FOLDER;
 use crate::text::sha256;
 
@@ -35,7 +36,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(index: usize, change: &Change) -> Self {
+    pub fn new(index: usize, stage: Stage, change: &Change) -> Self {
         let above = change.path.ancestors().skip(1);
         let folders = match change.path.parent() {
             Some(folder) if change.new.is_none() && folder.ends_with(FOLDER) => above.count(),
@@ -44,7 +45,7 @@ impl Entry {
         Self {
             folders,
             shown: change.shown.clone(),
-            stage: change.stage(),
+            stage,
             old: change.old.map(sha256),
             new: change.new.as_deref().map(sha256),
             id: (std::process::id(), index),

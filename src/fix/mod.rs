@@ -10,6 +10,7 @@ mod python_call;
 mod recover;
 mod removal;
 pub mod sql_line;
+mod stage;
 mod target;
 mod write;
 pub mod yaml;

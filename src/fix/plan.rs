@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use crate::analysis::Analysis;
-use crate::dbt::jinja::tags;
 use crate::dbt::manifest::{Node, Phase};
-use crate::generated::{Hook, Stamp, macros};
+use crate::generated::{Hook, macros};
 use crate::model::{Finding, Remedy, Rule};
 
 /// The new state of one file.
@@ -22,28 +19,6 @@ pub struct Change {
     /// None for a file to delete.
     pub new: Option<String>,
     pub(super) project_folder: PathBuf,
-}
-
-/// The order in which files change, so that the project parses at every moment: a macro is there before the
-/// first call of it, and until the last one has gone.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) enum Stage {
-    WriteMacros,
-    WriteOthers,
-    DeleteOthers,
-    DeleteMacros,
-}
-
-impl Change {
-    pub(super) fn stage(&self) -> Stage {
-        let is_macros = |text| Stamp::read(text).is_some() && !tags::blocks(text).is_empty();
-        match self.new.as_deref() {
-            Some(new) if is_macros(new) => Stage::WriteMacros,
-            Some(_) => Stage::WriteOthers,
-            None if self.old.is_some_and(is_macros) => Stage::DeleteMacros,
-            None => Stage::DeleteOthers,
-        }
-    }
 }
 
 /// Built from the files as they are now, so it is empty after `apply`, with or without a new parse.

@@ -12,20 +12,23 @@ use rayon::prelude::*;
 use super::journal::{self, Entry};
 use super::plan::Change;
 use super::recover::free_journal;
+use super::stage::in_order;
 use crate::interrupt;
 
 pub fn write(changes: &[Change]) -> Result<()> {
     let Some(Change { project_folder, .. }) = changes.first() else { return Ok(()) };
-    let mut changes = Vec::from_iter(changes);
-    changes.sort_by_key(|change| change.stage());
-    let entries: Vec<_> =
-        changes.par_iter().enumerate().map(|(index, change)| Entry::new(index, change)).collect();
+    let changes = in_order(changes);
+    let entries: Vec<_> = changes
+        .par_iter()
+        .enumerate()
+        .map(|(index, (stage, change))| Entry::new(index, *stage, change))
+        .collect();
     interrupt::defer();
     let mut journal = free_journal(project_folder).map_err(unchanged)?;
     let unwritable = || journal::unwritable(project_folder);
     let mut prepare = || {
         journal.begin(&entries).with_context(unwritable)?;
-        changes.par_iter().zip(&entries).try_for_each(|(change, entry)| stage(change, entry))?;
+        changes.par_iter().zip(&entries).try_for_each(|((_, change), entry)| put_beside(change, entry))?;
         interrupt::check()?;
         journal.mark_ready().with_context(unwritable)
     };
@@ -41,7 +44,7 @@ fn unchanged(cause: Error) -> Error {
     anyhow!("{cause:#}\nNo file was changed.")
 }
 
-fn stage(Change { path, shown, old, new, .. }: &Change, entry: &Entry) -> Result<()> {
+fn put_beside(Change { path, shown, old, new, .. }: &Change, entry: &Entry) -> Result<()> {
     interrupt::check()?;
     let metadata =
         old.map(|_| fs::metadata(path)).transpose().with_context(|| format!("cannot read {shown}"))?;
