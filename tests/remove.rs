@@ -145,6 +145,14 @@ fn an_edited_file_stays_with_the_macros_that_it_calls() {
 }
 
 #[test]
+fn a_macro_file_that_was_only_reformatted_goes() {
+    let project = applied(Project::sample());
+    project.write(GUARD_MACRO, project.read(GUARD_MACRO).replace("select ", "SELECT\n    "));
+    project.run(&["remove"]).exits(0);
+    assert!(project.tree() == Project::sample().tree());
+}
+
+#[test]
 fn macros_stay_while_other_code_calls_them() {
     let guard = "{{ rely_fix_guard([['id']]) }}";
     for (name, code) in [

@@ -34,7 +34,7 @@ pub fn removal(project: &Project) -> Result<Removal> {
             bail!("{} is from a newer release of dbt-rely-fix\nUpgrade dbt-rely-fix.", file.shown);
         }
         let new = match &stamp {
-            Some(stamp) if stamp.is_intact() => Ok(None),
+            Some(stamp) if stamp.is_intact() || stamp.is_only_reformatted() => Ok(None),
             Some(_) => Err("it was edited since it was generated, so delete it yourself".to_owned()),
             None => without_hooks(file).map(Some).map_err(|cause| format!("{cause:#}")),
         };

@@ -22,7 +22,7 @@ pub fn is_unedited(checksum: &str, body: &str) -> bool {
 }
 
 /// Leaves out what formatters change: layout, letter case, the kind of quote, trailing commas and brackets.
-fn fingerprint(body: &str) -> String {
+pub fn fingerprint(body: &str) -> String {
     let kept = body.to_lowercase().replace(|c: char| c.is_whitespace() || "'\"\\,()".contains(c), "");
     sha256(&kept)[..12].to_owned()
 }

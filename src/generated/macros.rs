@@ -59,9 +59,9 @@ pub fn files_for<'a>(names: impl IntoIterator<Item = &'a str>) -> BTreeSet<usize
 /// Otherwise a call of the helper would bring the override, where the user has one of their own.
 #[test]
 fn an_override_shares_its_file_with_no_helper() {
-    for file in 0..FILES.len() {
+    for (file, (name, _)) in FILES.iter().enumerate() {
         let (helpers, overrides): (Vec<_>, Vec<_>) =
             defined_in(file).partition(|name| name.starts_with(PREFIX));
-        assert!(helpers.is_empty() || overrides.is_empty(), "{}", FILES[file].0);
+        assert!(helpers.is_empty() || overrides.is_empty(), "{name}");
     }
 }

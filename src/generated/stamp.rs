@@ -1,6 +1,7 @@
 //! The first line of a generated file, which shows that it is ours and whether it was edited.
 
-use super::format_1;
+use super::format_1::{self, fingerprint};
+use super::macros;
 use crate::text;
 
 pub const FORMAT: u32 = 2;
@@ -31,6 +32,13 @@ impl<'a> Stamp<'a> {
             1 => format_1::is_unedited(self.checksum, self.body),
             _ => self.checksum == checksum(self.body),
         }
+    }
+
+    /// Is it a macro file of this release but for its layout, as after `sqlfluff fix --disable-noqa`? It may
+    /// no longer work, but deleting it loses nothing.
+    pub fn is_only_reformatted(&self) -> bool {
+        let own = fingerprint(self.body);
+        macros::FILES.iter().any(|(_, code)| fingerprint(&format!("{HANDS_OFF}{code}")) == own)
     }
 
     /// Is this the file that this release writes for `code`?
