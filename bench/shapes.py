@@ -79,6 +79,17 @@ SHAPES = {
         ["order_id"],
         False,
     ),
+    "Hashed key": Shape(
+        "select md5(concat_ws('-', order_id, day_0)) as order_key, o.*, c.name from orders o"
+        " join customers c on o.customer_id = c.id",
+        ["order_key"],
+        True,
+    ),
+    "Unpivot": Shape(
+        "select * except (amount_0, amount_1), posexplode(array(amount_0, amount_1)) as (line, amount) from raw_orders",
+        ["order_id", "line"],
+        False,
+    ),
     "Small merge": Shape(
         f"select * from orders {NEW} - interval 4 hours",
         ["order_id"],
