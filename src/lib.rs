@@ -19,6 +19,7 @@ pub mod outside;
 mod progress;
 pub mod report;
 pub mod rules;
+pub mod scan;
 pub mod text;
 mod verbose;
 pub mod warehouse;

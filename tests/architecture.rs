@@ -10,7 +10,7 @@ use regex::regex;
 
 /// A module may import only from those before it.
 const LAYERS: &str = "text memo interrupt verbose progress model databricks dbt outside generated keys coverage \
-                      load analysis rules baseline fix warehouse report cli";
+                      load analysis rules baseline fix scan warehouse report cli";
 
 /// The code of each file without its comments and unit tests, by module path such as `dbt::jinja`.
 struct Source(BTreeMap<String, String>);

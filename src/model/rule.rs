@@ -8,8 +8,8 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 const PAGE: &str = include_str!("../../docs/rules.md");
-/// The rules below this heading belong to `verify` and `audit`.
-const WAREHOUSE_HEADING: &str = "\n# Rules of the warehouse commands";
+/// The rules below such a heading belong to another command than `check`.
+const OTHER_COMMAND: &str = "\n# Rules of ";
 
 static ALL: LazyLock<Vec<Rule>> = LazyLock::new(|| rules_in(PAGE));
 
@@ -33,7 +33,7 @@ impl Rule {
 
     /// The rules that `check` runs, and that a node can ignore.
     pub fn of_check() -> Vec<Self> {
-        rules_in(PAGE.split(WAREHOUSE_HEADING).next().unwrap_or(PAGE))
+        rules_in(PAGE.split(OTHER_COMMAND).next().unwrap_or(PAGE))
     }
 
     pub fn name(self) -> &'static str {
@@ -42,7 +42,7 @@ impl Rule {
 
     /// The rule's section of the manual, in Markdown, without its heading.
     pub fn explanation(self) -> &'static str {
-        let mut sections = PAGE.split(WAREHOUSE_HEADING).flat_map(|part| part.split("\n## "));
+        let mut sections = PAGE.split(OTHER_COMMAND).flat_map(|part| part.split("\n## "));
         let own = |section: &'static str| section.split_once('\n').filter(|(name, _)| name.trim() == self.0);
         sections.find_map(own).unwrap_or_default().1.trim()
     }

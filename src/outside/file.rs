@@ -22,6 +22,10 @@ pub(super) enum Format {
 }
 
 impl Format {
+    pub fn is_code(self) -> bool {
+        matches!(self, Self::Sql | Self::Python | Self::OtherSource | Self::Jupyter)
+    }
+
     pub fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
         Some(match name.rsplit_once('.')?.1 {
@@ -85,6 +89,6 @@ pub(super) fn rely_offsets(text: &[u8]) -> impl Iterator<Item = usize> {
     })
 }
 
-pub(super) fn holds_rely(text: impl AsRef<[u8]>) -> bool {
+pub fn holds_rely(text: impl AsRef<[u8]>) -> bool {
     rely_offsets(text.as_ref()).next().is_some()
 }

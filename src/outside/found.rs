@@ -19,6 +19,8 @@ pub struct Key {
     pub columns: Vec<String>,
     /// For a foreign key, the table that it references.
     pub parent: Option<TableName>,
+    /// Empty where they are not written, which means the parent's primary key.
+    pub parent_columns: Vec<String>,
     /// The word RELY, or the table's name in a saved audit.
     pub place: Place,
     /// It comes from a saved audit, and not from a declaration.

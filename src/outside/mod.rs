@@ -10,9 +10,12 @@
 mod audit;
 mod contracts;
 mod dashboard;
+mod dbt_folders;
 mod file;
 mod found;
 mod json;
+mod locations;
+mod matching;
 mod name;
 mod notebook;
 mod open;
@@ -23,8 +26,12 @@ mod suppression;
 mod text;
 mod walk;
 
-pub use file::{File, Place};
+pub use audit::audit_keys;
+pub use file::{File, Place, holds_rely};
 pub use found::{Check, Found, Key, Problem, ProblemKind, Shape, Tool};
-pub use name::{Part, TableName};
+pub use locations::Locations;
+pub use matching::{ByTable, Match};
+pub use name::{Part, TableName, UNKNOWN};
 pub use python::{RelyUse, RelyWord, rely_words};
+pub use suppression::is_ignored_in_file;
 pub use walk::Repository;

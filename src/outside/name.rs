@@ -43,7 +43,16 @@ pub enum Part {
 }
 
 impl Part {
-    pub(super) fn new(written: &str) -> Self {
+    pub fn known(&self) -> Option<&str> {
+        if let Self::Known(name) = self { Some(name) } else { None }
+    }
+
+    /// The name, if it is known or guessed.
+    pub fn value(&self) -> Option<&str> {
+        if let Self::Known(name) | Self::Guessed(name) = self { Some(name) } else { None }
+    }
+
+    pub fn new(written: &str) -> Self {
         let name = plain(written).to_lowercase();
         if name.replace(UNKNOWN, "").is_empty() {
             Self::Unknown
@@ -65,6 +74,16 @@ pub struct TableName {
 }
 
 impl TableName {
+    pub fn new(written: &[impl AsRef<str>]) -> Self {
+        Self::default().resolve(written)
+    }
+
+    /// The last parts, as far as they are known or guessed.
+    pub fn known_parts(&self) -> Vec<String> {
+        let parts = [&self.table, &self.schema, &self.catalog].into_iter().map_while(Part::value);
+        parts.map(str::to_owned).collect::<Vec<_>>().into_iter().rev().collect()
+    }
+
     /// A written name, with what it leaves out taken from this one's catalog and schema.
     pub(super) fn resolve(&self, written: &[impl AsRef<str>]) -> Self {
         // An unknown first part may hold dots, and so the parts before it.

@@ -58,3 +58,9 @@ impl Suppressions {
         (next.reach.start < range.end).then(|| next.reason.clone())
     }
 }
+
+/// For the rules about a whole file, the comment may stand anywhere in it.
+pub fn is_ignored_in_file(text: &str, rule: &str) -> bool {
+    let comment = regex!(r"dbt-rely-fix:[ \t]*ignore\[([\w-]+)\][ \t:-]*\w");
+    comment.captures_iter(text).any(|comment| &comment[1] == rule)
+}

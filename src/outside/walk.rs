@@ -1,33 +1,22 @@
 //! Finds a repository's files, and reads no more of them than its keys call for.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use ignore::{WalkBuilder, WalkState};
+use ignore::WalkBuilder;
+use rayon::iter::Either;
 use rayon::prelude::*;
 use regex::regex;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::dbt_folders::DbtFolders;
 use super::file::{File, Format, Place};
 use super::found::{Found, Problem, ProblemKind, Readings};
 use super::open::{holds_rely_in_any_encoding, open, read_bytes, unreadable};
 use super::sql::Session;
 use super::text::Text;
 use super::{audit, contracts, dashboard, python};
-use crate::dbt::project::PROJECT_FILE;
-
-/// The settings that name the folders which dbt reads or writes, with their defaults.
-const DBT_FOLDERS: &[(&str, &str)] = &[
-    ("model-paths", "models"),
-    ("macro-paths", "macros"),
-    ("test-paths", "tests"),
-    ("snapshot-paths", "snapshots"),
-    ("seed-paths", "seeds"),
-    ("analysis-paths", "analyses"),
-    ("target-path", "target"),
-    ("packages-install-path", "dbt_packages"),
-];
 
 pub struct Repository {
     /// The folders with a `dbt_project.yml`, without installed packages. dbt's own files in them are not read.
@@ -49,53 +38,40 @@ impl Repository {
         let absolute = |path: &PathBuf| {
             dunce::canonicalize(path).with_context(|| format!("cannot read {}", path.display()))
         };
-        let roots = paths.iter().map(absolute).collect::<Result<Vec<_>>>()?;
-        let (sender, receiver) = mpsc::channel();
-        if let Some((first, others)) = roots.split_first() {
-            let mut walk = WalkBuilder::new(first);
-            others.iter().for_each(|root| _ = walk.add(root));
-            walk.require_git(false).build_parallel().run(|| {
-                let (sender, mut bytes) = (&sender, Vec::new());
-                Box::new(move |entry| {
-                    if let Some(entry) = entry.map(|entry| Entry::new(entry, &mut bytes)).transpose() {
-                        _ = sender.send(entry);
-                    }
-                    WalkState::Continue
-                })
-            });
-        }
-        let (mut files, mut problems) = (Vec::new(), Vec::new());
-        for entry in receiver.try_iter() {
-            match entry {
-                Ok(entry) => files.push(entry),
-                Err(ignore::Error::WithPath { path, err }) => {
-                    problems.push(unreadable(&path, err.to_string(), false))
-                }
-                Err(cause) => problems.push(unreadable(&roots[0], cause.to_string(), false)),
+        Ok(Self::list(paths.iter().map(absolute).collect::<Result<_>>()?, |_| true))
+    }
+
+    /// Like [`Self::walk`], but only notebooks, SQL and Python. `root` is absolute.
+    pub fn walk_code(root: &Path) -> Self {
+        Self::list(vec![root.to_owned()], Format::is_code)
+    }
+
+    fn list(roots: Vec<PathBuf>, is_wanted: fn(Format) -> bool) -> Self {
+        let dbt = Arc::new(Mutex::new(DbtFolders::above(&roots)));
+        let walks = roots.iter().flat_map(|root| {
+            let dbt = dbt.clone();
+            dbt.lock().expect("no thread panics").admits(root, root.is_dir());
+            let admits = move |entry: &ignore::DirEntry| {
+                let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+                dbt.lock().expect("no thread panics").admits(entry.path(), is_folder)
+            };
+            WalkBuilder::new(root).require_git(false).filter_entry(admits).build()
+        });
+        let entries = walks.par_bridge().map_init(Vec::new, |bytes, entry| match entry {
+            Ok(entry) => Entry::new(entry, is_wanted, bytes).map(Either::Left),
+            Err(ignore::Error::WithPath { path, err }) => {
+                Some(Either::Right(unreadable(&path, err.to_string(), false)))
             }
-        }
+            Err(cause) => Some(Either::Right(unreadable(&roots[0], cause.to_string(), false))),
+        });
+        let (mut files, problems): (Vec<_>, _) = entries.flatten_iter().collect();
         files.sort_unstable_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         files.dedup_by(|a, b| a.path.as_os_str() == b.path.as_os_str());
-
-        let project_files =
-            files.iter().filter(|file| file.format == Format::Yaml && file.path.ends_with(PROJECT_FILE));
-        let mut dbt_projects: Vec<_> =
-            project_files.filter_map(|file| Some(file.path.parent()?.to_owned())).collect();
-        let above = roots.iter().flat_map(|root| root.ancestors().skip(1)).collect::<FxHashSet<_>>();
-        let above = above.into_iter().filter(|folder| folder.join(PROJECT_FILE).is_file());
-        let owned: FxHashMap<_, _> =
-            dbt_projects.iter().map(PathBuf::as_path).chain(above).flat_map(dbt_folders).collect();
-        if !owned.is_empty() {
-            let owner = |path: &Path| path.ancestors().find_map(|folder| owned.get(folder));
-            dbt_projects.retain(|project| owner(project) != Some(&"packages-install-path"));
-            files.retain(|file| match owner(&file.path) {
-                None => !file.path.ends_with(PROJECT_FILE),
-                // dbt runs no notebook, and no Python but models: a project's `tests` may hold pytest's too.
-                Some(&"model-paths" | &"target-path" | &"packages-install-path") => false,
-                Some(_) => !matches!(file.format, Format::Sql | Format::Yaml),
-            });
-        }
-        Ok(Self { dbt_projects, files, problems })
+        let mut dbt = dbt.lock().expect("no thread panics");
+        // The walk does not ask about a file that it starts from.
+        let named: FxHashSet<_> = roots.iter().filter(|root| !dbt.admits(root, root.is_dir())).collect();
+        files.retain(|file| !named.contains(&file.path));
+        Self { dbt_projects: dbt.projects(), files, problems }
     }
 
     /// How many files are of a kind that is read.
@@ -133,27 +109,13 @@ impl Repository {
     }
 }
 
-/// dbt's folders in a project, each with the setting that names it.
-fn dbt_folders(project: &Path) -> Vec<(PathBuf, &'static str)> {
-    let text = std::fs::read_to_string(project.join(PROJECT_FILE)).unwrap_or_default();
-    let settings: serde_json::Value = yaml_serde::from_str(&text).unwrap_or_default();
-    let folders = DBT_FOLDERS.iter().flat_map(|&(setting, default)| {
-        let names = match &settings[setting] {
-            serde_json::Value::Array(names) => names.iter().filter_map(|name| name.as_str()).collect(),
-            name => vec![name.as_str().unwrap_or(default)],
-        };
-        names.into_iter().map(move |name| (project.join(name), setting))
-    });
-    folders.collect()
-}
-
 fn read_all(files: &[&Entry]) -> Readings {
     files.par_iter().map(|file| file.read()).reduce(Readings::default, Readings::merge)
 }
 
 impl Entry {
-    fn new(entry: ignore::DirEntry, bytes: &mut Vec<u8>) -> Option<Self> {
-        let format = Format::of(entry.path())?;
+    fn new(entry: ignore::DirEntry, is_wanted: fn(Format) -> bool, bytes: &mut Vec<u8>) -> Option<Self> {
+        let format = Format::of(entry.path()).filter(|format| is_wanted(*format))?;
         let is_file = entry.file_type()?.is_file() || (entry.path_is_symlink() && entry.path().is_file());
         let path = is_file.then(|| entry.into_path())?;
         // A file that cannot be read is opened again, to name it.
@@ -168,8 +130,7 @@ impl Entry {
 
     /// Does it name one of these modules or notebooks in an import or a `%run`?
     fn may_load(&self, names: &FxHashSet<&str>) -> bool {
-        let is_code = matches!(self.format, Format::Python | Format::Jupyter | Format::Sql);
-        is_code
+        self.format.is_code()
             && open(&self.path).is_ok_and(|file| {
                 let mut lines = regex!(r"(from |import |%run)[^\n]*").find_iter(&file.text);
                 lines.any(|line| names.iter().any(|name| line.as_str().contains(name)))
@@ -198,7 +159,7 @@ fn read_file(file: &Arc<File>, format: Format, session: &mut Session) -> Result<
         }
         Format::Dashboard => dashboard::read_dashboard(&text, session),
         Format::Alert => dashboard::read_alert(&text, session),
-        Format::Json => audit::read(&text, session.found()),
+        Format::Json => audit::read(&text, session.found()).map(drop),
         Format::Yaml if contracts::may_hold_checks(&text) => contracts::read(&text, session),
         Format::Yaml => {
             session.report_unread_keys(&text, "keys are not read from YAML outside dbt");

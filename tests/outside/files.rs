@@ -119,7 +119,7 @@ fn the_walk_leaves_out_ignored_files_and_those_of_dbt() {
     let files = folder(&[
         (".gitignore", "build/"),
         ("build/a.sql", KEY),
-        ("dbt/dbt_project.yml", "model-paths: [sql]"),
+        ("dbt/dbt_project.yml", "name: shop\nmodel-paths: [sql]"),
         ("dbt/sql/a.sql", KEY),
         ("dbt/tests/a.sql", KEY),
         ("dbt/dbt_packages/p/dbt_project.yml", ""),

@@ -45,8 +45,8 @@ impl Session {
                 Some(key) => {
                     let columns = key.columns.iter().map(|name| plain(name)).collect();
                     let parent = (key.kind == Kind::ForeignKey).then(|| self.current.resolve(&key.parent));
-                    let key =
-                        Key { table: table.clone(), kind: key.kind, columns, parent, place, is_live: false };
+                    let (table, kind, parent_columns) = (table.clone(), key.kind, key.parent_columns.clone());
+                    let key = Key { table, kind, columns, parent, parent_columns, place, is_live: false };
                     self.found().keys.push(key);
                     continue;
                 }
