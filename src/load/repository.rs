@@ -63,7 +63,9 @@ struct Sources<'a> {
 
 impl Sources<'_> {
     fn add_from_code(&mut self, repository: &Repository, project: &Project) {
-        let (found, mut locations) = (repository.read_keys(), Locations::new(&project.repository));
+        let (mut found, mut locations) = (repository.read_keys(), Locations::new(&project.repository));
+        // A foreign key that names no parent columns needs its parent's primary key first.
+        found.keys.sort_by_key(|key| key.kind == Kind::ForeignKey);
         for key in found.keys {
             self.add(&TableKey::outside_dbt(key, &mut locations), |_| None);
         }
@@ -76,19 +78,21 @@ impl Sources<'_> {
     }
 
     fn add_from_sibling(&mut self, sibling: &Sibling, project: &Project) {
-        match sibling.keys() {
-            Ok(keys) => keys.iter().for_each(|key| {
-                self.add(&TableKey::of_dbt(key), |source| {
-                    let is_built = sibling.builds(key.node, source, project);
-                    (is_built || sibling.reads(source)).then_some(is_built)
-                });
-            }),
-            Err(cause) => self.add_unresolved(
-                |source| sibling.has_model(source.relation()[2]),
-                &sibling.project.root.project_file.at(0..0),
-                cause.to_string().lines().next().unwrap_or_default(),
-            ),
+        let found = match sibling.keys() {
+            Ok(found) => found,
+            Err(cause) => {
+                let (place, cause) = (sibling.project.root.project_file.at(0..0), cause.to_string());
+                let is_model = |source: &Node| sibling.has_model(source.relation()[2]);
+                return self.add_unresolved(is_model, &place, cause.lines().next().unwrap_or_default());
+            }
+        };
+        for key in &found.keys {
+            self.add(&TableKey::of_dbt(key), |source| {
+                let is_built = sibling.builds(key.node, source, project);
+                (is_built || sibling.reads(source)).then_some(is_built)
+            });
         }
+        found.unresolved.iter().flat_map(TableKey::spelled_out).for_each(|key| self.add(&key, |_| None));
     }
 
     /// The sources that one of these names may mean, each with its best match.

@@ -9,7 +9,7 @@ use super::name::{Part, TableName};
 pub enum Match {
     /// The known parts agree, but the schema or the table is not among them.
     Guess,
-    /// The schema and the table agree. One is a default, or only one name shows the catalog.
+    /// The schema and the table agree, and the catalogs may.
     Likely,
     Same,
 }
@@ -37,8 +37,8 @@ fn compare(a: &Part, b: &Part) -> Option<Match> {
     use Part::*;
     match (a, b) {
         (Known(a), Known(b)) => (a == b).then_some(Match::Same),
-        (Guessed(_), Guessed(_)) | (Omitted, Omitted) if a == b => Some(Match::Same),
-        (Known(a), Guessed(b)) | (Guessed(a), Known(b)) if a == b => Some(Match::Likely),
+        (Known(a) | Guessed(a), Known(b) | Guessed(b)) if a == b => Some(Match::Same),
+        (Omitted, Omitted) => Some(Match::Same),
         (Partial(pieces), Known(name) | Guessed(name)) | (Known(name) | Guessed(name), Partial(pieces)) => {
             fits(pieces, name).then_some(Match::Guess)
         }
@@ -118,7 +118,7 @@ mod tests {
             ("~c.~s.t", "~c.~s.t", Some(Same)),
             ("c.s.t", "s.t", Some(Likely)),
             ("prod.s.t", "~dev.s.t", Some(Likely)),
-            ("s.t", "~s.~t", Some(Likely)),
+            ("s.t", "~s.~t", Some(Same)),
             ("s.t", "t", Some(Guess)),
             ("?.t", "?.t", Some(Guess)),
             ("s.t", "~other.t", Some(Guess)),

@@ -36,8 +36,9 @@ impl Tool {
         let duplicates = format!("from (select {key}, {copies} from {table}) where copies > 1");
         let key = columns.iter().map(|column| string(name(column))).collect::<Vec<_>>().join(", ");
         let copies_column = format!("F.count(\"*\").over(Window.partitionBy({key}).orderBy({key}))");
-        let frame = format!("spark.table({}).withColumn(\"copies\", {copies_column})", string(table.clone()));
-        let counted = format!("counted = {frame}");
+        let frame = format!("spark.table({}).withColumn(\"copies\", copies)", string(table.clone()));
+        let imports = "from pyspark.sql import Window, functions as F";
+        let counted = format!("{imports}\ncopies = {copies_column}\ncounted = {frame}");
         match self {
             Self::Sql => format!("select * {duplicates}"),
             Self::PySpark | Self::Dqx => format!("{counted}\nassert counted.where(\"copies > 1\").isEmpty()"),
@@ -46,8 +47,8 @@ impl Tool {
                  as select {copies} from {table}"
             ),
             Self::LakeflowPython => format!(
-                "@dp.materialized_view\n@dp.expect_or_fail(\"unique_key\", \"copies = 1\")\n\
-                 def key_check():\n    return {frame}"
+                "{imports}\n@dp.materialized_view\n@dp.expect_or_fail(\"unique_key\", \"copies = 1\")\n\
+                 def key_check():\n    copies = {copies_column}\n    return {frame}"
             ),
             Self::SodaChecks => {
                 format!("- failed rows:\n    fail query: {}", string(format!("select * {duplicates}")))

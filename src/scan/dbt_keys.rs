@@ -27,12 +27,18 @@ pub fn read(folder: &Path, locations: &Locations) -> (Vec<TableKey>, Vec<Finding
     let is_ignored = |found: &UnresolvedRely| {
         suppressions.iter().any(|ignored| ignored.node == found.node && ignored.rule == Rule::UNRESOLVED_RELY)
     };
-    // These are errors of `check`, which can tell more with a manifest.
-    let unresolved = unresolved.iter().filter(|found| !found.node.is_source() && !is_ignored(found));
-    let warnings = unresolved.map(|found| found.finding(Rule::UNRESOLVED_RELY).warning()).collect();
-    // A source's key from a notebook is found in that notebook.
+    // What a notebook says about a source is found in that notebook.
     let keys = keys.iter().filter(|key| key.origin != Origin::Meta || key.location.file.role == Role::Yaml);
-    (keys.map(TableKey::of_dbt).collect(), warnings)
+    let (mut keys, mut warnings): (Vec<_>, _) = (keys.map(TableKey::of_dbt).collect(), Vec::new());
+    for found in unresolved.iter().filter(|found| !found.node.is_source()) {
+        let spelled_out = TableKey::spelled_out(found);
+        // It is for `check` to fail on these.
+        if spelled_out.is_empty() && !is_ignored(found) {
+            warnings.push(found.finding(Rule::UNRESOLVED_RELY).warning());
+        }
+        keys.extend(spelled_out);
+    }
+    (keys, warnings)
 }
 
 /// The project as if it stood alone, since the scan reads the rest of the repository once for all projects.

@@ -9,10 +9,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::unparsed;
-use crate::dbt::key::Key;
 use crate::dbt::manifest::{Manifest, Node};
 use crate::dbt::project::{Project, Role};
-use crate::keys::{self, HintCache};
+use crate::keys::{self, HintCache, Keys};
 use crate::text::{find_word, has_rely_letters, same_name};
 
 pub struct Sibling {
@@ -27,16 +26,16 @@ impl Sibling {
         Ok(Self { project: Box::leak(Box::new(project)), manifest: OnceCell::new() })
     }
 
-    pub fn keys(&self) -> Result<Vec<Key>> {
+    pub fn keys(&self) -> Result<Keys> {
         let says_rely = self.project.all_packages().any(|package| {
             let may_key = |text: &str| has_rely_letters(text) || text.contains(keys::settings::META_KEY);
             may_key(package.project_file.text) || package.files.par_iter().any(|(_, file)| may_key(file.text))
         });
         if !says_rely {
-            return Ok(Vec::new());
+            return Ok(Keys::default());
         }
         let workspace = unparsed::workspace(self.project)?;
-        Ok(keys::find(&workspace, &HintCache::new(workspace.renderer))?.keys)
+        keys::find(&workspace, &HintCache::new(workspace.renderer))
     }
 
     pub fn has_model(&self, name: &str) -> bool {

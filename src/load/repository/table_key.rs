@@ -1,7 +1,11 @@
 //! A key with the names that its table may have, whether dbt or other code declares it.
 
+use super::unparsed::OF_TARGET;
+use crate::databricks::ddl;
+use crate::dbt::jinja::is_template;
 use crate::dbt::key::Key;
 use crate::dbt::manifest::Node;
+use crate::keys::UnresolvedRely;
 use crate::model::{Kind, Location};
 use crate::outside::{self, Locations, Part, TableName, UNKNOWN};
 
@@ -24,6 +28,23 @@ impl TableKey {
         Self { names: vec![table], kind, columns, parent_names, parent_columns, location, is_live }
     }
 
+    /// The keys of a hook that spells out its statement, for a table that is not known as one of the project's.
+    pub fn spelled_out(hook: &UnresolvedRely) -> Vec<Self> {
+        let statements = if is_template(&hook.subject) { Vec::new() } else { ddl::rely_statements(&hook.subject) };
+        let keys = statements.iter().flat_map(|statement| statement.keys.iter().map(|key| (&statement.table, key)));
+        let keys = keys.filter(|(table, key)| !table.is_empty() && !key.columns.is_empty());
+        let keys = keys.map(|(table, key)| Self {
+            names: vec![TableName::new(table)],
+            kind: key.kind,
+            columns: key.columns.clone(),
+            parent_names: (!key.parent.is_empty()).then(|| TableName::new(&key.parent)).into_iter().collect(),
+            parent_columns: key.parent_columns.clone(),
+            location: hook.location.clone(),
+            is_live: false,
+        });
+        keys.collect()
+    }
+
     pub fn of_dbt(key: &Key) -> Self {
         let parent = key.parent.as_ref();
         let parent_names = parent.map(|parent| parent.node.map_or(vec![TableName::new(&parent.name)], names));
@@ -40,7 +61,7 @@ impl TableKey {
 }
 
 pub fn name_in_manifest(node: &Node) -> TableName {
-    TableName::new(&node.relation().map(|part| if part.is_empty() { UNKNOWN } else { part }))
+    TableName::new(&node.relation().map(|part| if matches!(part, "" | OF_TARGET) { UNKNOWN } else { part }))
 }
 
 /// A manifest names a model's table for one target, often a developer's own. Other targets have other names.

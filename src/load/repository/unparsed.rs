@@ -13,10 +13,12 @@ use crate::dbt::jinja::tags::{blocks, tags};
 use crate::dbt::jinja::{Renderer, is_template};
 use crate::dbt::manifest::{Manifest, Node, Phase};
 use crate::dbt::project::config::{Layers, adapter_spelling};
+use crate::dbt::project::yaml::Yaml;
 use crate::dbt::project::{Entry, File, Package, Project, Properties, Role};
 use crate::dbt::workspace::Workspace;
-use crate::outside::UNKNOWN;
 
+/// Stands for the catalog or the schema that a profile would give.
+pub const OF_TARGET: &str = "__target__";
 /// The configs that name a table.
 const NAMING: [&str; 5] = ["alias", "schema", "database", "target_schema", "target_database"];
 /// The configs that decide whether a table gets a key, besides hooks.
@@ -69,7 +71,7 @@ fn node(package: &Package, kind: &str, name: &str, file: &File, code: &str) -> V
     let fqn: Vec<_> = [&*package.name].into_iter().chain(folders).chain([name]).collect();
     json!({
         "unique_id": format!("{kind}.{}.{name}", package.name), "resource_type": kind, "name": name, "fqn": fqn,
-        "package_name": package.name, "original_file_path": file.name, "database": UNKNOWN, "schema": UNKNOWN,
+        "package_name": package.name, "original_file_path": file.name, "database": OF_TARGET, "schema": OF_TARGET,
         "language": if file.name.ends_with(".py") { "python" } else { "sql" }, "raw_code": code,
     })
 }
@@ -182,9 +184,20 @@ fn describe(json: &mut Value, project: &Project, node: &Node, entry: Option<Entr
     }
     json["config"] = config;
     if let Some(entry) = entry {
-        let columns = entry.columns().into_iter().map(|column| (column.get("name").text(), column.to_json()));
+        let columns = entry.columns().into_iter().map(|column| {
+let mut fields = column.to_json();
+if column.is_map() { fields["constraints"] = constraints(column.get("constraints").items()); }
+(column.get("name").text(), fields)
+});
         json["columns"] = columns.collect();
-        json["constraints"] = entry.constraints().iter().map(|constraint| constraint.to_json()).collect();
+        json["constraints"] = constraints(entry.constraints());
         json["meta"] = entry.yaml.get("meta").to_json();
     }
+}
+
+/// dbt drops the fields that it does not know, such as `rely: true`.
+fn constraints(written: &[Yaml]) -> Value {
+    let fields = ["type", "expression", "columns", "to", "to_columns"];
+    let kept = |item: &Yaml| fields.iter().map(|field| (*field, item.get(field).to_json())).collect::<Value>();
+    written.iter().map(kept).collect()
 }

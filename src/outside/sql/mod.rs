@@ -1,10 +1,15 @@
 //! Follows SQL statements in order, as a Databricks session would: `USE`, variables, views, keys and queries.
 
+mod clauses;
 mod compare;
+mod comparisons;
+mod counts;
 mod keys;
 mod query;
+mod reader;
 mod relation;
 mod script;
+mod select;
 mod session;
 mod syntax;
 mod variables;
