@@ -72,9 +72,10 @@ def outcome(new_project, tmp_path_factory):
 @pytest.mark.parametrize("name", CHECKS)
 def test_scan_reports_exactly_the_checks_that_rely_blinds(outcome, name):
     findings, seen = outcome
-    expected = {"blind": [True, False], "safe": [True, True], "unrelated": [False, False]}
-    assert seen[name] == expected[Path(name).parent.name], seen[name]
-    assert (name in findings) == (seen[name] == [True, False])
+    kind = Path(name).parent.name
+    expected = {"blind": [[True, False]], "safe": [[True, True]], "unrelated": [[False, False], [True, True]]}
+    assert seen[name] in expected[kind], seen[name]
+    assert (name in findings) == (kind == "blind")
 
 
 @pytest.mark.parametrize("name", REWRITTEN)

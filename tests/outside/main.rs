@@ -79,7 +79,7 @@ fn each_fixture_is_read_as_its_folder_says() {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/scan").join(kind);
         for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             let found = read_path(path.clone());
-            let of_key = found.checks.iter().filter(|check| summary(check).ends_with(" shop.customers(id)"));
+            let of_key = found.checks.iter().filter(|check| summary(check).contains(" shop.customers(id"));
             let windows: Vec<_> = of_key.map(|check| check.shape == Shape::Window).collect();
             let expected = if kind == "unrelated" { vec![] } else { vec![kind == "safe"] };
             assert_eq!(windows, expected, "{}: {:?}", path.display(), checks(&found));

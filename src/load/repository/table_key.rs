@@ -30,8 +30,10 @@ impl TableKey {
 
     /// The keys of a hook that spells out its statement, for a table that is not known as one of the project's.
     pub fn spelled_out(hook: &UnresolvedRely) -> Vec<Self> {
-        let statements = if is_template(&hook.subject) { Vec::new() } else { ddl::rely_statements(&hook.subject) };
-        let keys = statements.iter().flat_map(|statement| statement.keys.iter().map(|key| (&statement.table, key)));
+        let statements =
+            if is_template(&hook.subject) { Vec::new() } else { ddl::rely_statements(&hook.subject) };
+        let keys =
+            statements.iter().flat_map(|statement| statement.keys.iter().map(|key| (&statement.table, key)));
         let keys = keys.filter(|(table, key)| !table.is_empty() && !key.columns.is_empty());
         let keys = keys.map(|(table, key)| Self {
             names: vec![TableName::new(table)],

@@ -185,10 +185,12 @@ fn describe(json: &mut Value, project: &Project, node: &Node, entry: Option<Entr
     json["config"] = config;
     if let Some(entry) = entry {
         let columns = entry.columns().into_iter().map(|column| {
-let mut fields = column.to_json();
-if column.is_map() { fields["constraints"] = constraints(column.get("constraints").items()); }
-(column.get("name").text(), fields)
-});
+            let mut fields = column.to_json();
+            if column.is_map() {
+                fields["constraints"] = constraints(column.get("constraints").items());
+            }
+            (column.get("name").text(), fields)
+        });
         json["columns"] = columns.collect();
         json["constraints"] = constraints(entry.constraints());
         json["meta"] = entry.yaml.get("meta").to_json();
@@ -198,6 +200,7 @@ if column.is_map() { fields["constraints"] = constraints(column.get("constraints
 /// dbt drops the fields that it does not know, such as `rely: true`.
 fn constraints(written: &[Yaml]) -> Value {
     let fields = ["type", "expression", "columns", "to", "to_columns"];
-    let kept = |item: &Yaml| fields.iter().map(|field| (*field, item.get(field).to_json())).collect::<Value>();
+    let kept =
+        |item: &Yaml| fields.iter().map(|field| (*field, item.get(field).to_json())).collect::<Value>();
     written.iter().map(kept).collect()
 }

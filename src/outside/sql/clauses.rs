@@ -79,4 +79,3 @@ pub fn join(operator: &JoinOperator, alias: &str, joined: &Relation) -> Option<r
     let parent = joined.rows.clone().filter(|rows| rows.joins.is_empty()).map(|rows| (rows, by));
     Some(relation::Join { parent, is_left, columns })
 }
-

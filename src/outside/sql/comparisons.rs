@@ -17,7 +17,7 @@ impl Reader<'_> {
         for join in select.from.iter().flat_map(|from| &from.joins) {
             _ = join.join_operator.visit(&mut comparisons);
         }
-}
+    }
 }
 
 struct Comparisons<'a, 'b> {

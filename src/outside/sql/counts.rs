@@ -16,7 +16,13 @@ const KEEPS_COUNT: &[&str] =
     &["max", "avg", "first", "any_value", "coalesce", "nullif", "nvl", "ifnull", "round", "double", "float"];
 
 impl Reader<'_> {
-    pub(super) fn count(&mut self, counted: Counted, by: Vec<String>, scope: &Scope, at: Location) -> Option<Rc<Count>> {
+    pub(super) fn count(
+        &mut self,
+        counted: Counted,
+        by: Vec<String>,
+        scope: &Scope,
+        at: Location,
+    ) -> Option<Rc<Count>> {
         let site = self.session.site((self.locate)(at)?, self.tool);
         let rows = scope.rows.clone()?;
         let by = if by.iter().any(|by| by == "*") { rows.star.clone() } else { by };
@@ -122,4 +128,3 @@ impl Reader<'_> {
         count.into_iter().collect()
     }
 }
-

@@ -107,7 +107,6 @@ impl Reader<'_> {
             None => (name.unwrap_or_else(|| "t".to_owned()), relation),
         }
     }
-
 }
 
 /// The relation under an alias, which may name its columns: `as counted (id, copies)`.
@@ -117,4 +116,3 @@ fn renamed(mut relation: Relation, alias: &TableAlias) -> Relation {
     }
     Relation { rows: relation.rows.filter(|_| alias.columns.is_empty()), ..relation }
 }
-

@@ -42,5 +42,4 @@ impl<'a> Reader<'a> {
     ) -> Self {
         Self { session, tool, locate, ctes, subqueries: FxHashMap::default() }
     }
-
 }

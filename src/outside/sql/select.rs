@@ -86,26 +86,26 @@ impl Reader<'_> {
         scope.outputs.extend(passed);
         Relation { rows: rows.filter(|rows| rows.sql.len() < LONGEST_FROM), distinct, columns: scope.outputs }
     }
-
 }
 
 /// The same rows, with the columns of the select list.
 fn projected(rows: &Rows, select: &Select) -> Rows {
-            // A subquery among the items would read a second table.
-            let kept = select.projection.iter().map(|item| match output(item) {
-                None => "*".to_owned(),
-                Some((_, name)) if regex!(r"\bSELECT\b|\bOVER\b").is_match(&item.to_string()) => {
-                    format!("null as {}", quoted(&name))
-                }
-                Some(_) => item.to_string(),
-            });
-            let kept: Vec<_> = kept.collect();
-            let star = select.projection.iter().flat_map(|item| {
-                output(item).map_or_else(|| rows.star.clone(), |(_, name)| vec![quoted(&name)])
-            });
-            Rows {
-                star: star.take(MOST_ITEMS).collect(),
-                sql: format!("(select {} from {} as {})", kept.join(", "), rows.sql, quoted(&rows.alias)),
-                ..rows.clone()
-            }
+    // A subquery among the items would read a second table.
+    let kept = select.projection.iter().map(|item| match output(item) {
+        None => "*".to_owned(),
+        Some((_, name)) if regex!(r"\bSELECT\b|\bOVER\b").is_match(&item.to_string()) => {
+            format!("null as {}", quoted(&name))
+        }
+        Some(_) => item.to_string(),
+    });
+    let kept: Vec<_> = kept.collect();
+    let star = select
+        .projection
+        .iter()
+        .flat_map(|item| output(item).map_or_else(|| rows.star.clone(), |(_, name)| vec![quoted(&name)]));
+    Rows {
+        star: star.take(MOST_ITEMS).collect(),
+        sql: format!("(select {} from {} as {})", kept.join(", "), rows.sql, quoted(&rows.alias)),
+        ..rows.clone()
+    }
 }

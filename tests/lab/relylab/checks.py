@@ -49,6 +49,7 @@ def run_odcs(spark: SparkSession, check: Path) -> bool:
 
 
 def sees_duplicate(spark: SparkSession, check: Path, rewrites: str) -> bool:
+    spark.catalog.clearCache()  # a table that an earlier check has cached shows no key
     spark.conf.set("relylab.rewrites", rewrites)
     if check.suffix == ".sql":
         return bool(spark.sql(check.read_text()).collect())
