@@ -17,6 +17,7 @@ pub struct Analysis {
     /// Ordered by node.
     pub protections: Vec<Protection>,
     pub inert: Vec<InertRely>,
+    pub invalid: Vec<InertRely>,
     pub unresolved: Vec<UnresolvedRely>,
     /// Ordered by node and rule.
     pub suppressions: Vec<Suppression>,
@@ -38,7 +39,7 @@ impl Analysis {
             !node.is_relation() && !ignores(&keys.suppressions, &node.id, Rule::UNRESOLVED_RELY)
         });
         keys.keys.retain(|key| selection.includes(&workspace, key.node));
-        for list in [&mut keys.inert, &mut keys.unresolved] {
+        for list in [&mut keys.inert, &mut keys.invalid, &mut keys.unresolved] {
             list.retain(|found| selection.includes(&workspace, found.node));
         }
         keys.suppressions.retain(|ignored| selection.includes(&workspace, ignored.node));
@@ -49,6 +50,7 @@ impl Analysis {
             selection,
             protections,
             inert: keys.inert,
+            invalid: keys.invalid,
             unresolved: keys.unresolved,
             suppressions: keys.suppressions,
             overrides,

@@ -35,7 +35,11 @@ const VERDICTS: &[(&str, &str, &str)] = &[
     ("primary_key id", "blind-test inert-rely unguarded-write untested-key", "pk_column_case_differs"),
     ("primary_key id", UNTESTED, "pk_without_any_test unique_disabled unique_on_other_column seed_post_hook"),
     ("primary_key id ts", UNTESTED, "custom_timeseries unique_expression"),
-    ("primary_key id ts", "unguarded-write unresolved-rely untested-key", "pk_timeseries_in_columns"),
+    (
+        "primary_key id ts primary_key id",
+        "inert-rely unguarded-write untested-key",
+        "pk_timeseries_in_columns",
+    ),
     ("primary_key dbt_scd_id", UNTESTED, "snapshot_meta snapshot_column_constraint"),
     (
         "foreign_key id",

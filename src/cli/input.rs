@@ -14,7 +14,7 @@ use crate::dbt::program::Program;
 use crate::dbt::project::Project;
 use crate::dbt::selection::{Selection, parse_pattern};
 use crate::dbt::{flags, locate};
-use crate::load::{Loaded, OwnOutput, load};
+use crate::load::{Loaded, OwnOutput, load, load_target};
 use crate::progress::Step;
 use crate::verbose::verbose;
 
@@ -81,7 +81,7 @@ impl Input {
         let project = self.project()?;
         let dbt = self.dbt(&project.root.folder)?;
         let manifest = dbt.manifest()?;
-        let loaded = load(Some(project), || Ok(manifest), OwnOutput::Counts)?;
+        let loaded = load_target(project, manifest)?;
         let project = loaded.workspace.project.context("the project was not loaded")?;
         Ok((dbt, project, Analysis::new(loaded, selection)?))
     }

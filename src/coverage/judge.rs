@@ -19,12 +19,12 @@ use crate::dbt::key::Key;
 use crate::dbt::manifest::{Fields, Macro, Node};
 use crate::dbt::workspace::Workspace;
 use crate::generated;
-use crate::keys::HintCache;
+use crate::keys::ReachCache;
 
 pub struct Judge<'a> {
     pub workspace: &'a Workspace,
     pub trust: Trust,
-    pub(super) hints: HintCache,
+    pub(super) reach: ReachCache,
     /// The overrides that `apply` keeps in the project while it has a key.
     pub overrides: Vec<&'static Override>,
     views: Views<'a>,
@@ -62,7 +62,7 @@ impl<'a> Judge<'a> {
             trust: Trust::new(workspace),
             overrides,
             views: Views::new(workspace),
-            hints: HintCache::new(workspace.renderer),
+            reach: ReachCache::new(workspace.renderer),
         }
     }
 

@@ -16,7 +16,7 @@ const BEFORE_NAME: &str =
     "evolution exists from if into not or overwrite replace schema table temp temporary view with";
 
 pub fn may_change_rows(judge: &Judge, node: &'static Node, hook: &str) -> bool {
-    let scripts = keys::scripts_sent(hook, node, &judge.hints, judge.workspace.renderer);
+    let scripts = keys::scripts_sent(hook, node, &judge.reach, judge.workspace.renderer);
     scripts.is_none_or(|scripts| scripts.iter().any(|script| may_change(script, node.relation()[2])))
 }
 

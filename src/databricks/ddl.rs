@@ -52,6 +52,41 @@ pub fn is_option(token: &Token) -> bool {
     OPTION_WORDS.iter().any(|word| token.is(word))
 }
 
+/// What can follow a key's options in the definition of a column.
+const COLUMN_CLAUSES: &str =
+    "after check collate comment constraint default first foreign generated mask primary references unique";
+
+/// Does the grammar allow `word` to be an option of a key? The tokens may be a fragment, with `?` for any text.
+pub fn may_be_option(before: &[Token], word: &Token, after: &[Token]) -> bool {
+    let is_word = |token: &Token| token.kind == sql::Kind::Word;
+    let is_any = |token: &Token, words: &str| words.split(' ').any(|word| token.is(word));
+    let has = |words| before.iter().any(|token| is_any(token, words));
+    let may_lead = match before {
+        [] => true,
+        [.., last] if is_any(last, ") ? key unique") || (is_option(last) && !last.is("not")) => true,
+        // The name of a parent, or a placeholder that will be replaced by a key.
+        [.., last] if last.identifier().is_some() => match &before[..before.len() - 1] {
+            [.., earlier] => !is_word(earlier) || has("add references"),
+            [] => true,
+        },
+        [.., last] if is_any(last, "( . ,") => false,
+        [.., last] if last.is("-") && last.span.end == word.span.start => false,
+        // An operator has a space before it, and the end of a placeholder such as `<key>` has none.
+        [.., earlier, last] => earlier.span.end == last.span.start,
+        [_] => true,
+    };
+    let may_follow = match after {
+        [on, event, ..] if on.is("on") && is_word(event) => is_any(event, "update delete"),
+        [on, ..] if on.is("on") => !before.last().is_some_and(is_word) || has("references"),
+        [next, ..] if is_word(next) => is_option(next) || is_any(next, COLUMN_CLAUSES),
+        [next, ..] => !is_any(next, ". = > ! + * -"),
+        [] => true,
+    };
+    // Text that is cut into statements later may go on with anything.
+    let ends_key = has("primary unique references") && before.last().is_some_and(|last| last.is(")"));
+    may_lead && (may_follow || (ends_key && !after.first().is_some_and(|next| next.is("on"))))
+}
+
 /// The keys in a constraint's text, RELY or not.
 pub fn definitions(text: &str) -> Vec<Definition> {
     let tokens = sql::code(text);
@@ -70,8 +105,13 @@ pub fn rely_statements(script: &str) -> Vec<Statement> {
 }
 
 fn statement(tokens: &[Token]) -> Option<Statement> {
+    // `execute immediate` runs a string, which may have been put in a variable before.
+    let keeps_statement = |pair: &[Token]| {
+        (pair[0].is("execute") && pair[1].is("immediate"))
+            || (pair[0].is("set") && (pair[1].is("var") || pair[1].is("variable")))
+    };
     let (mut rest, mut statement) = (Cursor(tokens), Statement::default());
-    if tokens.windows(2).any(|pair| pair[0].is("execute") && pair[1].is("immediate")) {
+    if tokens.windows(2).any(keeps_statement) || tokens.first().is_some_and(|first| first.is("declare")) {
         let mut strings = tokens.iter().filter(|token| token.kind == sql::Kind::String);
         return strings
             .any(|string| sql::says_rely(&string.text.replace(['\'', '"'], " ")))

@@ -13,7 +13,7 @@ use crate::databricks::{ddl, sql};
 use crate::model::{File, Kind, Location};
 use crate::text::has_rely_letters;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Constraint {
     pub kind: String,
     pub expression: String,
@@ -110,6 +110,18 @@ impl Constraint {
             && (same_columns
                 || (self.columns.is_empty() && is_template(&self.expression))
                 || self.columns.iter().any(|c| is_template(c)))
+    }
+
+    /// The expression, then the columns.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        [&self.expression].into_iter().chain(&self.columns).map(String::as_str)
+    }
+
+    /// The same constraint with other [`Self::texts`]. None if they have no columns where it has some.
+    pub fn with_texts<'a>(&self, mut texts: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let expression = texts.next()?.to_owned();
+        let columns: Vec<_> = texts.map(|column| column.trim().to_owned()).collect();
+        (columns.is_empty() == self.columns.is_empty()).then(|| Self { expression, columns, ..self.clone() })
     }
 
     pub fn says_rely(&self) -> bool {

@@ -3,6 +3,7 @@
 pub mod command;
 pub mod constraint;
 pub mod default_selector;
+pub mod dormant;
 pub mod environment;
 pub mod flags;
 pub mod freshness;

@@ -52,9 +52,14 @@ impl Workspace {
 
     fn new(namespace: Namespace, project: Option<&'static Project>, properties: Properties) -> Self {
         let namespace: &'static Namespace = Box::leak(Box::new(namespace));
-        let vars = project.map(|project| project.root.settings.get("vars").to_json()).unwrap_or_default();
+        let vars = project.map(Project::vars).unwrap_or_default();
         let (manifest, renderer) = (namespace.manifest, Box::leak(Box::new(Renderer::new(namespace, vars))));
         Self { manifest, project, properties, namespace, renderer, configuring: OnceLock::new() }
+    }
+
+    /// The same project with other nodes.
+    pub fn with_manifest(self, manifest: &'static Manifest) -> Self {
+        Self::new(self.namespace.with_manifest(manifest), self.project, self.properties)
     }
 
     /// Most YAML is never parsed. This adds the entries of `nodes`, if their text holds `word`.

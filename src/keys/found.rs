@@ -1,5 +1,7 @@
 //! What the search for RELY found: keys, RELY that gives no key, and ignored rules.
 
+use rustc_hash::FxHashMap;
+
 use crate::dbt::constraint;
 use crate::dbt::key::{Key, column_names};
 use crate::dbt::manifest::Node;
@@ -22,28 +24,79 @@ pub struct UnresolvedRely {
 pub type InertRely = UnresolvedRely;
 
 impl UnresolvedRely {
+    pub(super) const DECLARE_AND_IGNORE: &str =
+        "declare the keys that it adds in `meta.dbt_rely_fix.keys`, then ignore this rule here with a reason";
+
     pub fn finding(&self, rule: Rule) -> Finding {
         let finding = Finding::new(rule, self.location.clone(), self.reason.clone(), self.remedy);
         Finding { node: self.node.id.0, subject: self.subject.clone(), ..finding }
     }
 }
 
+/// How a `rely` ended. Of two ends of one word, the later counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    Harmless(&'static str),
+    Key,
+    Unresolved,
+}
+
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Harmless(place) => write!(f, "harmless: {place}"),
+            Self::Key => f.write_str("a key"),
+            Self::Unresolved => f.write_str("unresolved"),
+        }
+    }
+}
+
+pub(super) const NEVER_SENT: Outcome = Outcome::Harmless("in no statement that gives a RELY key");
+
 #[derive(Default)]
 pub struct Keys {
     pub keys: Vec<Key>,
     pub inert: Vec<InertRely>,
+    /// RELY in a statement that Databricks will refuse.
+    pub invalid: Vec<InertRely>,
     pub unresolved: Vec<UnresolvedRely>,
     pub suppressions: Vec<Suppression>,
+    /// By the id of a node or macro, or the name of a value: how the RELY in it ended. Only for what was read.
+    pub(super) outcomes: FxHashMap<String, Outcome>,
 }
 
 impl Keys {
-    pub fn is_empty(&self) -> bool {
-        self.nodes().next().is_none()
+    pub(super) fn append(&mut self, mut other: Self) {
+        self.keys.append(&mut other.keys);
+        self.inert.append(&mut other.inert);
+        self.invalid.append(&mut other.invalid);
+        self.unresolved.append(&mut other.unresolved);
+        self.suppressions.append(&mut other.suppressions);
+        other.outcomes.iter().for_each(|(source, outcome)| self.record(source, *outcome));
+    }
+
+    /// Adds what came of reading `sources`.
+    pub(super) fn account_for<'a>(&mut self, sources: impl Iterator<Item = &'a str>, result: Self) {
+        let outcome = match (result.unresolved.is_empty(), result.keys.is_empty()) {
+            (false, _) => Outcome::Unresolved,
+            (true, false) => Outcome::Key,
+            (true, true) => NEVER_SENT,
+        };
+        sources.for_each(|source| self.record(source, outcome));
+        self.append(result);
+    }
+
+    pub(super) fn record(&mut self, source: &str, outcome: Outcome) {
+        match self.outcomes.get_mut(source) {
+            Some(known) => *known = outcome.max(*known),
+            None => _ = self.outcomes.insert(source.to_owned(), outcome),
+        }
     }
 
     /// Every node that says RELY or has settings, some more than once.
     pub fn nodes(&self) -> impl Iterator<Item = &'static Node> {
-        let without_key = self.inert.iter().chain(&self.unresolved).map(|found| found.node);
+        let without_key =
+            self.inert.iter().chain(&self.invalid).chain(&self.unresolved).map(|found| found.node);
         let ignoring = self.suppressions.iter().map(|ignored| ignored.node);
         self.keys.iter().map(|key| key.node).chain(without_key).chain(ignoring)
     }

@@ -4,58 +4,91 @@ use std::borrow::Cow;
 
 use super::found::Keys;
 use super::from_macros::RelyMacros;
-use super::hints::TemplateHints;
-use super::python;
+use super::reach::Reach;
 use super::scanner::Scanner;
+use super::values::{self, Written, strings};
+use super::words;
 use crate::dbt::jinja::config_call::{Setting, setting, without_configs};
 use crate::dbt::jinja::is_template;
-use crate::dbt::manifest::Node;
+use crate::dbt::manifest::{Node, Phase};
 use crate::model::{Location, Origin};
-use crate::text::has_rely_letters;
 
 const HEADER: &str = "sql_header";
 
 impl Scanner<'_> {
     pub fn find_in_code(&self, node: &'static Node, macros: &RelyMacros, found: &mut Keys) {
-        if !matches!(node.resource_type.0, "model" | "snapshot") {
+        if matches!(node.resource_type.0, "seed" | "source" | "operation") {
             return;
         }
-        let in_file = || sending_line(self.workspace.code_location(node), macros);
         if let Some(materialization) = macros.packaged_materialization(node) {
             let (code, location) = (materialization.macro_sql.text(), self.workspace.location(node));
             let cause = format!("`{}` cannot be worked out", materialization.id);
-            found.unresolved.push(self.unresolved(&code, node, Origin::Code, location, &cause));
+            let sources = &self.cache.of(&code, node).sources;
+            let sources = sources.iter().map(String::as_str).chain([materialization.id.0]);
+            found.account_for(sources, self.unresolved(&code, node, Origin::Code, location, &cause));
         }
-        if node.language == "python" {
-            if python::may_add_key(node) {
-                let code = node.raw_code.text();
-                found.unresolved.push(self.unresolved(&code, node, Origin::Code, in_file(), "it is Python"));
+        let header = self.header(node);
+        let code = macros.may_give_key(node.raw_code.0).then(|| node.raw_code.text());
+        let reads_values = || node.raw_code.0.contains("meta") && self.workspace.entry(node).is_some();
+        let code = code.or_else(|| reads_values().then(|| node.raw_code.text()));
+        let in_file = || sending_line(self.workspace.code_location(node), node, macros);
+        let mut has_header = false;
+        match code {
+            Some(code) if node.language == "python" => self.find_in_python(&code, node, &in_file, found),
+            // dbt sends the statements of an analysis while it compiles, but never its text.
+            Some(code) if node.resource_type == "analysis" => {
+                let template = format!("{{% set _ %}}{code}{{% endset %}}");
+                if ["run_query", "statement", "execute"].iter().any(|sender| code.contains(sender)) {
+                    self.scan(&template, &template, node, Origin::Code, &in_file, found);
+                }
             }
-            return;
+            Some(code) => {
+                // Its hooks are scanned on their own.
+                let is_computed = code.contains(HEADER) && setting(&code, HEADER) == Setting::Computed;
+                let own = if is_computed { code.to_string() } else { without_configs(&code) };
+                has_header = own.contains(HEADER);
+                self.scan(&code, &own, node, Origin::Code, &in_file, found);
+            }
+            None => {}
         }
-        let code = self.sending_code(node, macros);
-        let header = self.header(node).filter(|_| !code.as_ref().is_some_and(|code| code.contains(HEADER)));
-        for (template, location) in header.into_iter().chain(code.map(|code| (code, None))) {
-            self.scan(&template, node, Origin::Code, location.unwrap_or_else(in_file), found);
+        if let Some((header, location)) = header.filter(|_| !has_header) {
+            let location = || location.clone().unwrap_or_else(in_file);
+            self.scan(&header, &header, node, Origin::Code, &location, found);
         }
     }
 
-    /// The node's code, if a statement of its own may add a key. Its hooks are scanned on their own.
-    fn sending_code(&self, node: &Node, macros: &RelyMacros) -> Option<Cow<'static, str>> {
-        let may_add_key = |code: &str| {
-            let reads_node = || ["meta", "config."].iter().any(|name| code.contains(name));
-            macros.may_give_key(code) || (reads_node() && has_rely_letters(node.json.0))
-        };
-        let code = may_add_key(node.raw_code.0).then(|| node.raw_code.text())?;
-        let has_computed_header = code.contains(HEADER) && setting(&code, HEADER) == Setting::Computed;
-        let own = if has_computed_header { code.to_string() } else { without_configs(&code) };
-        let hints = may_add_key(&own).then(|| self.hint_cache.of(&own, node))?;
-        (hints.sends_statements && hints.has_key_ddl()).then_some(code)
+    /// Python cannot be rendered, so each RELY that it may send is unresolved.
+    fn find_in_python(
+        &self,
+        code: &str,
+        node: &'static Node,
+        location: &dyn Fn() -> Location,
+        found: &mut Keys,
+    ) {
+        // The hooks in `dbt.config()` are scanned on their own.
+        let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
+        let mut reach =
+            Reach::of_python(&hooks.fold(code.to_owned(), |code, hook| code.replacen(&*hook, "", 1)));
+        let written = Written::all(self.workspace, node);
+        let written = written
+            .iter()
+            .flat_map(|found| strings(&found.value).into_iter().map(|text| (found.field, text.into())));
+        for (field, text) in values::saying_rely(node).into_iter().chain(written) {
+            if reach.fields.contains(field) {
+                reach.add_value(field, &self.cache.in_package(&text, node.package_name.0));
+            }
+        }
+        let mut of_code = Keys::default();
+        if reach.words(false).next().is_some() {
+            of_code = self.unresolved(code, node, Origin::Code, location(), "it is Python");
+        }
+        found.account_for(reach.sources.iter().map(String::as_str).chain([node.id.0]), of_code);
     }
 
-    /// The header, if it may add a key. The manifest holds it for one target only, so the YAML comes first.
+    /// The manifest holds the header for one target only, so the YAML comes first.
     fn header(&self, node: &Node) -> Option<(Cow<'static, str>, Option<Location>)> {
-        if !node.has_text_config(HEADER) && !node.unrendered_config.0.contains(HEADER) {
+        let is_written = node.unrendered_config.0.contains(HEADER) || self.workspace.entry(node).is_some();
+        if !node.has_text_config(HEADER) && !is_written {
             return None;
         }
         let layers = self.workspace.layers(node);
@@ -63,19 +96,17 @@ impl Scanner<'_> {
         let location = written.map(|(value, layer)| layer.file.at(value.resolved().span.clone()).at_rely());
         let template = written.map(|(value, _)| value.text()).filter(|text| is_template(text));
         let mut headers = template.map(Cow::Borrowed).into_iter().chain([node.config(HEADER).text()]);
-        Some((headers.find(|header| self.hint_cache.may_add_key(header, node))?, location))
+        Some((headers.find(|header| self.cache.may_add_key(header, node))?, location))
     }
 }
 
-/// The first line that has the option, else the first that may lead to a key.
-fn sending_line(code: Location, macros: &RelyMacros) -> Location {
-    let lines = || {
-        code.file.text[code.span.clone()].split_inclusive('\n').scan(code.span.start, |end, line| {
-            *end += line.len();
-            Some((line, *end - line.len()..*end))
-        })
-    };
-    let found = (lines().find(|(line, _)| TemplateHints::inside_quotes(line).has_rely_option))
-        .or_else(|| lines().find(|(line, _)| macros.may_give_key(line)));
-    found.map_or(code.clone(), |(_, span)| code.file.at(span).at_rely())
+/// The first RELY that may be sent, else the first line that may lead to a key.
+fn sending_line(code: Location, node: &Node, macros: &RelyMacros) -> Location {
+    let text = &code.file.text[code.span.clone()];
+    let word =
+        words::in_code(text, node.language == "python").into_iter().find(|word| word.harmless.is_none());
+    let line =
+        || text.lines().find(|line| macros.may_give_key(line)).and_then(|line| text.substr_range(line));
+    let span = word.map(|word| word.span).or_else(|| line().map(Into::into));
+    span.map_or(code.clone(), |span| code.file.at(code.span.start + span.start..code.span.start + span.end))
 }

@@ -3,13 +3,19 @@
 use std::borrow::Cow;
 
 use super::found::Keys;
+use super::reach::Reach;
 use super::scanner::Scanner;
+use super::settings::META_KEY;
 use super::variants::Variants;
+use super::words;
 use crate::databricks::ddl;
+use crate::dbt::jinja::config_call::without_configs;
 use crate::dbt::jinja::is_template;
-use crate::dbt::jinja::tags::tags;
+use crate::dbt::jinja::literal;
+use crate::dbt::jinja::tags::{Token, tags};
 use crate::dbt::manifest::{Node, Phase};
 use crate::dbt::project::compare::same_text;
+use crate::generated::{Hook, PREFIX};
 use crate::model::{Location, Origin};
 
 impl Scanner<'_> {
@@ -25,8 +31,8 @@ impl Scanner<'_> {
                 hooks.push(hook);
             }
         }
-        for hook in hooks.iter().filter(|hook| self.hint_cache.may_add_key(hook, node)) {
-            self.scan(hook, node, Origin::Hook, self.location(hook, node), found);
+        for hook in hooks.iter().filter(|hook| Hook::parse(hook).is_none()) {
+            self.scan(hook, hook, node, Origin::Hook, &|| self.location(hook, node), found);
         }
     }
 
@@ -48,11 +54,13 @@ impl Scanner<'_> {
             return Vec::new();
         }
         let code = node.raw_code.text();
-        let hints = self.hint_cache.of(&code, node);
-        if !hints.has_key_ddl() {
+        let reach = self.cache.of(&code, node);
+        if !reach.may_add_key() {
             return Vec::new();
         }
-        let Variants { renderings, is_complete } = Variants::of(&code, node, &hints, workspace.renderer);
+        let variants = Variants::of(&code, node, &reach, workspace.renderer);
+        let is_open = variants.has_open_inputs(&reach);
+        let Variants { renderings, is_complete } = variants;
         let mut cause = (!is_complete).then(|| "it depends on too many variables".to_owned());
         let mut hooks = Vec::new();
         for (assumptions, rendered) in renderings {
@@ -64,10 +72,17 @@ impl Scanner<'_> {
             };
             hooks.extend(rendered.hooks.into_iter().filter(|hook| !is_guessed(hook)).map(Cow::Owned));
         }
-        if let Some(cause) = cause.filter(|_| hints.says_rely) {
-            let location = self.location("config()", node);
-            found.unresolved.push(self.unresolved("config()", node, Origin::Hook, location, &cause));
+        let in_configs = |reach: &Reach| reach.words(true).count();
+        let says_rely = in_configs(&reach) > in_configs(&self.cache.of(&without_configs(&code), node));
+        let is_chosen = |hook: &Cow<str>| self.cache.of(hook, node).says_rely();
+        if is_open && !hooks.iter().any(is_chosen) && !workspace.computes(node, "meta") {
+            cause.get_or_insert("only under a condition that cannot be worked out".to_owned());
         }
+        let mut result = Keys::default();
+        if let Some(cause) = cause.filter(|_| says_rely) {
+            result = self.unresolved("config()", node, Origin::Hook, self.location("config()", node), &cause);
+        }
+        found.account_for(reach.sources.iter().map(String::as_str), result);
         hooks
     }
 
@@ -85,13 +100,34 @@ impl Scanner<'_> {
             .filter(|(sql, _)| same_text(sql, hook))
             .min_by_key(|(sql, _)| sql.trim() != hook.trim());
         let in_code = || {
-            let file = workspace.file_location(node).file;
-            let tag = tags(file.text)
-                .filter(|tag| tag.strings().any(|text| text == hook) || tag.body.contains("hook"));
-            Some(file.at(tag.min_by_key(|tag| !tag.strings().any(|text| text == hook))?.span))
+            let code = workspace.code_location(node);
+            let text = &code.file.text[code.span.clone()];
+            let theirs =
+                || tags(text).filter(|tag| !tag.body.contains(PREFIX) || tag.body.contains(META_KEY));
+            // The string that is the hook, else the longest that is a part of it, else the call that sets hooks.
+            let strings = theirs().flat_map(|tag| tag.tokens()).filter_map(|token| match token {
+                Token::String(written) => {
+                    Some((literal::unquote(written)?, text.substr_range(written)?.into()))
+                }
+                _ => None,
+            });
+            let parts = strings.filter(|(part, _)| part.len() > 8 && hook.contains(part.as_str()));
+            let part =
+                parts.max_by_key(|(part, _)| (words::may_be_option(part), part.len())).map(|(_, span)| span);
+            let calls = theirs().filter(|tag| tag.body.contains("hook"));
+            let call =
+                || calls.min_by_key(|tag| !words::may_be_option(&text[tag.span.clone()])).map(|tag| tag.span);
+            let span = part.or_else(call)?;
+            Some(code.file.at(code.span.start + span.start..code.span.start + span.end))
         };
         let exact = written.clone().filter(|(sql, _)| sql.trim() == hook.trim()).map(|found| found.1);
         let found = exact.or_else(in_code).or(written.map(|found| found.1));
-        found.unwrap_or_else(|| workspace.location(node)).at_rely()
+        let found = found.unwrap_or_else(|| workspace.location(node));
+        let text = &found.file.text[found.span.clone()];
+        // Without its quotes, a hook in YAML or in a string reads as the template that it is.
+        let skipped = usize::from(text.starts_with(['\'', '"']));
+        let word = words::in_template(&text[skipped..]).into_iter().find(|word| word.harmless.is_none());
+        let start = found.span.start + skipped;
+        word.map_or(found.clone(), |word| found.file.at(start + word.span.start..start + word.span.end))
     }
 }

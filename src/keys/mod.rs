@@ -1,40 +1,42 @@
 //! Every RELY key that any supported adapter version, materialization mode or target can send.
 
+mod account;
 mod found;
 mod from_code;
 mod from_constraints;
+mod from_disabled;
 mod from_hooks;
 mod from_macros;
-mod hints;
-pub mod hook_data;
-mod python;
+mod reach;
 mod scanner;
 pub mod settings;
+pub mod values;
 mod variants;
+mod words;
 
 use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub use found::{InertRely, Keys, Suppression, UnresolvedRely};
-pub use hints::HintCache;
+pub use reach::ReachCache;
 pub use variants::scripts_sent;
+pub use words::may_be_option;
 
 use crate::dbt::manifest::Node;
 use crate::dbt::workspace::Workspace;
 use crate::text;
-use crate::verbose::verbose;
+use crate::verbose::{self, verbose};
 use from_macros::RelyMacros;
 use scanner::Scanner;
 
-pub fn find(workspace: &Workspace, hint_cache: &HintCache) -> Result<Keys> {
-    let scanner = Scanner { workspace, hint_cache };
-    let macros = RelyMacros::new(workspace, hint_cache);
-    let of_node = |&node: &&'static Node| {
-        let mut found = Keys::default();
-        if !node.is_test() && node.is_enabled() {
+pub fn find(workspace: &Workspace, cache: &ReachCache) -> Result<Keys> {
+    let scanner = Scanner { workspace, cache };
+    let macros = RelyMacros::new(workspace, cache);
+    let add_node = |mut found: Keys, &node: &&'static Node| {
+        if !node.is_generic_test() && node.is_enabled() {
             if text::has_rely_letters(node.json.0) || workspace.entry(node).is_some() {
-                from_constraints::find(workspace, node, &mut found);
+                scanner.find_in_constraints(node, &mut found);
                 settings::read(workspace, node, &mut found)?;
             }
             scanner.find_in_hooks(node, &mut found);
@@ -43,24 +45,27 @@ pub fn find(workspace: &Workspace, hint_cache: &HintCache) -> Result<Keys> {
         Ok(found)
     };
     // The models are all the work and stand together, so threads take them in small batches.
-    let parts = workspace.manifest.nodes.par_iter().with_max_len(256).map(of_node);
-    let parts: Vec<Result<Keys>> = parts.filter(|found| !found.as_ref().is_ok_and(Keys::is_empty)).collect();
+    let parts = workspace.manifest.nodes.par_iter().with_max_len(256).try_fold(Keys::default, add_node);
     let mut all = Keys::default();
-    for part in parts {
-        let mut part = part?;
-        all.keys.append(&mut part.keys);
-        all.inert.append(&mut part.inert);
-        all.unresolved.append(&mut part.unresolved);
-        all.suppressions.append(&mut part.suppressions);
+    for part in parts.collect::<Vec<Result<Keys>>>() {
+        all.append(part?);
+    }
+    for &node in workspace.manifest.disabled.iter().filter(|node| !node.is_generic_test()) {
+        scanner.find_in_disabled(node, &macros, &mut all);
     }
     macros.find(&mut all)?;
+    account::find_unexplained(workspace, &mut all);
+    settings::read_of_packages(workspace, &mut all)?;
+    if verbose::is_on() {
+        account::print(workspace, &all);
+    }
     let mut seen = FxHashSet::default();
     all.keys.retain(|key| seen.insert(key.identity()));
     all.keys.sort_by_key(|key| key.node.id.0);
     for key in &all.keys {
         verbose!("{}: found the RELY {key} of {}", key.location, key.node.id);
     }
-    for no_key in all.inert.iter().chain(&all.unresolved) {
+    for no_key in all.inert.iter().chain(&all.invalid).chain(&all.unresolved) {
         verbose!("{}: {}", no_key.location, no_key.reason);
     }
     Ok(all)

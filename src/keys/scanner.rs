@@ -1,9 +1,11 @@
 //! Renders a hook or a node's code, and reads the keys from the statements that it sends.
 
 use super::found::{Keys, UnresolvedRely};
-use super::hints::HintCache;
+use super::reach::{Reach, ReachCache};
 use super::variants::Variants;
+use super::{values, words};
 use crate::databricks::ddl::{self, Statement};
+use crate::databricks::sql;
 use crate::dbt::jinja::{Assumptions, BRANCH, UNKNOWN, is_template};
 use crate::dbt::key::Key;
 use crate::dbt::manifest::Node;
@@ -13,19 +15,30 @@ use crate::text::same_name;
 
 pub struct Scanner<'a> {
     pub workspace: &'a Workspace,
-    pub hint_cache: &'a HintCache,
+    pub cache: &'a ReachCache,
 }
 
 impl Scanner<'_> {
+    /// `own` is the part of the template whose RELY this scan must account for.
     pub fn scan(
         &self,
         template: &str,
+        own: &str,
         node: &'static Node,
         origin: Origin,
-        location: Location,
-        found: &mut Keys,
+        location: &dyn Fn() -> Location,
+        all: &mut Keys,
     ) {
-        let (statements, mut cause) = self.statements(template, node);
+        let mut reach = self.cache.of(own, node);
+        let mut targets = vec![(Assumptions::new(), node)];
+        if reach.reads_node && node.is_relation() {
+            targets.append(&mut values::in_other_targets(self.workspace, self.cache, node, &mut reach));
+        }
+        if !reach.may_add_key() {
+            return;
+        }
+        let (statements, mut cause) = self.statements(template, &targets, &reach, origin == Origin::Code);
+        let mut found = Keys::default();
         for statement in statements {
             let table = match self.table(&statement, node) {
                 Ok(table) => table,
@@ -38,12 +51,15 @@ impl Scanner<'_> {
                 let is_computed = is_template(template) && !template.contains(&name.join("."));
                 let parent = Parent { node: None, name, columns: parent_columns, is_computed };
                 let parent = (kind == Kind::ForeignKey).then_some(parent);
-                let location = location.clone();
+                let location = location();
                 let key = Key { node: table, kind, columns, parent, origin, location, narrowed: None };
                 found.add(self.workspace, key);
             }
         }
-        found.unresolved.extend(cause.map(|cause| self.unresolved(template, node, origin, location, &cause)));
+        if let Some(cause) = cause {
+            found.append(self.unresolved(template, node, origin, location(), &cause));
+        }
+        all.account_for(reach.sources.iter().map(String::as_str).chain([node.id.0]), found);
     }
 
     pub fn unresolved(
@@ -53,15 +69,16 @@ impl Scanner<'_> {
         origin: Origin,
         location: Location,
         cause: &str,
-    ) -> UnresolvedRely {
+    ) -> Keys {
         let sender = if origin == Origin::Hook { "a hook" } else { "the code" };
-        UnresolvedRely {
+        let unresolved = UnresolvedRely {
             node,
             location,
             subject: code.to_owned(),
             reason: format!("{sender} of `{}` may add a RELY key, but {cause}", node.label()),
-            remedy: "declare the keys that it adds in `meta.dbt_rely_fix.keys`, then ignore this rule here with a reason",
-        }
+            remedy: UnresolvedRely::DECLARE_AND_IGNORE,
+        };
+        Keys { unresolved: vec![unresolved], ..Keys::default() }
     }
 
     /// The node that gets the statement's keys, or why that is not known.
@@ -84,29 +101,50 @@ impl Scanner<'_> {
     }
 
     /// The statements with RELY that the template can send, and why there may be others.
-    fn statements(&self, template: &str, node: &'static Node) -> (Vec<Statement>, Option<String>) {
-        let hints = self.hint_cache.of(template, node);
-        let variants = Variants::of(template, node, &hints, self.workspace.renderer);
-        let (mut statements, mut cause) = (Vec::new(), None);
-        for (assumptions, rendered) in &variants.renderings {
-            let sent = rendered.statements.iter().chain([&rendered.text]);
-            for statement in sent.flat_map(|sql| ddl::rely_statements(sql)) {
-                if !statements.contains(&statement) && !self.is_guessed(&statement, assumptions, node) {
-                    statements.push(statement);
+    fn statements(
+        &self,
+        template: &str,
+        targets: &[(Assumptions, &'static Node)],
+        reach: &Reach,
+        is_query: bool,
+    ) -> (Vec<Statement>, Option<String>) {
+        let (mut statements, mut cause, mut is_open) = (Vec::new(), None, false);
+        let mut unsent: Vec<_> = reach.words(is_query).collect();
+        let says_rely = !unsent.is_empty();
+        for (of_target, node) in targets {
+            let variants = Variants::of(template, node, reach, self.workspace.renderer);
+            for (assumptions, rendered) in &variants.renderings {
+                let is_guessed = |statement: &Statement| {
+                    [assumptions, of_target].iter().any(|made| self.is_guessed(statement, made, node))
+                };
+                for script in
+                    rendered.statements.iter().chain([&rendered.text]).filter(|sql| words::has_word(sql))
+                {
+                    for statement in ddl::rely_statements(script) {
+                        if !statements.contains(&statement) && !is_guessed(&statement) {
+                            statements.push(statement);
+                        }
+                    }
+                    let sent = words::phrase(&sql::code(script));
+                    unsent.retain(|word| !sent.contains(&word.phrase));
+                }
+                // A guessed value may be of a type that the template was never meant to take, and what raises sends nothing.
+                let mut inputs = assumptions.keys().chain(of_target.keys());
+                let is_real = !rendered.has_raised && inputs.all(|input| input.starts_with(BRANCH));
+                if let Some(failure) = rendered.failure.as_ref().filter(|_| is_real || statements.is_empty())
+                {
+                    cause.get_or_insert(format!("it cannot be rendered: {failure}"));
                 }
             }
-            // A guessed value may be of a type that the template was never meant to take, and what raises sends nothing.
-            let is_real = !rendered.has_raised && assumptions.keys().all(|input| input.starts_with(BRANCH));
-            if let Some(failure) = rendered.failure.as_ref().filter(|_| is_real || statements.is_empty()) {
-                cause.get_or_insert(format!("it cannot be rendered: {failure}"));
+            if !variants.is_complete {
+                cause.get_or_insert("it depends on too many variables".to_owned());
             }
+            is_open |= variants.has_open_inputs(reach);
         }
-        if !variants.is_complete {
-            cause.get_or_insert("it depends on too many variables".to_owned());
-        } else if statements.is_empty() && variants.has_open_inputs(&hints) {
+        if is_open && !unsent.is_empty() {
             cause.get_or_insert("only under a condition that cannot be worked out".to_owned());
         }
-        (statements, cause.filter(|_| hints.says_rely))
+        (statements, cause.filter(|_| says_rely))
     }
 
     /// We try values for variables to reach each `if`. A statement with such a value in a name is not real.

@@ -106,6 +106,28 @@ pub(super) fn read_of_macro(node: &'static Node, place: &Location, found: &mut K
     Ok(())
 }
 
+/// A package's files cannot be edited, so its settings go in the root project's `vars`, under its name.
+pub(super) fn read_of_packages(workspace: &Workspace, found: &mut Keys) -> Result<()> {
+    let Some(project) = workspace.project else { return Ok(()) };
+    let (file, vars) = project.root.vars();
+    let in_packages = found.unresolved.iter().map(|unresolved| unresolved.node);
+    for node in in_packages.filter(|node| node.package_name != &*project.root.name).collect::<Vec<_>>() {
+        let Some(written) = vars.get(&node.package_name).find(META_KEY) else { continue };
+        let what = format!("`{META_KEY}` in the `vars` of `{}`", node.package_name);
+        let invalid = |cause: String| invalid_settings(&file.at(written.span.clone()), &what, &cause);
+        let settings: MacroSettings =
+            serde_json::from_value(written.to_json()).map_err(|cause| invalid(cause.to_string()))?;
+        if !found
+            .suppressions
+            .iter()
+            .any(|known| known.node == node && settings.ignore.contains_key(&known.rule))
+        {
+            suppress(node, settings.ignore, found).map_err(invalid)?;
+        }
+    }
+    Ok(())
+}
+
 fn invalid_settings(place: &Location, what: &str, cause: &str) -> anyhow::Error {
     anyhow!("{place}: {what} is invalid: {cause}\nCorrect it, and run `dbt parse`.")
 }

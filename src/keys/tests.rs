@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::find;
 use super::found::Keys;
-use super::hints::HintCache;
+use super::reach::ReachCache;
 use crate::dbt::testing::{node, workspace};
 use crate::model::{Origin, Rule};
 
@@ -10,7 +10,7 @@ use crate::model::{Origin, Rule};
 fn search(fields: Value) -> anyhow::Result<Keys> {
     let users = json!({"constraints": [{"type": "primary_key", "columns": ["user_id"]}]});
     let workspace = workspace(&[node("model", "orders", fields), node("model", "users", users)]);
-    find(&workspace, &HintCache::new(workspace.renderer))
+    find(&workspace, &ReachCache::new(workspace.renderer))
 }
 
 fn constraint(kind: &str, expression: &str) -> Value {

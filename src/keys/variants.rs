@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use minijinja::Value;
 
-use super::hints::{HintCache, TemplateHints};
+use super::reach::{Reach, ReachCache};
 use crate::dbt::jinja::{Assumptions, BRANCH, Rendered, Renderer};
 use crate::dbt::manifest::Node;
 
@@ -19,14 +19,9 @@ pub struct Variants {
 }
 
 impl Variants {
-    pub fn of(
-        template: &str,
-        node: &'static Node,
-        hints: &TemplateHints,
-        renderer: &'static Renderer,
-    ) -> Self {
+    pub fn of(template: &str, node: &'static Node, reach: &Reach, renderer: &'static Renderer) -> Self {
         let guesses = [true.into(), false.into(), "RELY".into()].into_iter();
-        let guesses: Vec<Value> = guesses.chain(hints.compared.iter().map(Value::from)).collect();
+        let guesses: Vec<Value> = guesses.chain(reach.compared.iter().map(Value::from)).collect();
         let mut variants = Self { renderings: Vec::new(), is_complete: true };
         let (mut pending, mut tried) = (VecDeque::from([Assumptions::new()]), BTreeSet::new());
         while let Some(assumptions) = pending.pop_front() {
@@ -58,13 +53,13 @@ impl Variants {
     }
 
     /// Was an input read whose values were not all tried? `schema` counts only if a condition compares it.
-    pub fn has_open_inputs(&self, hints: &TemplateHints) -> bool {
+    pub fn has_open_inputs(&self, reach: &Reach) -> bool {
         let mut inputs = self.renderings.iter().flat_map(|(_, rendered)| &rendered.inputs);
-        inputs.any(|input| match input.as_str() {
-            "is_incremental" => false,
-            "schema" | "database" => !hints.compared.is_empty(),
-            _ => true,
-        })
+        reach.has_open_values
+            || inputs.any(|input| match input.as_str() {
+                "schema" | "database" => !reach.compared.is_empty(),
+                other => other == "warehouse",
+            })
     }
 }
 
@@ -72,10 +67,10 @@ impl Variants {
 pub fn scripts_sent(
     hook: &str,
     node: &'static Node,
-    hints: &HintCache,
+    cache: &ReachCache,
     renderer: &'static Renderer,
 ) -> Option<Vec<String>> {
-    let variants = Variants::of(hook, node, &hints.of(hook, node), renderer);
+    let variants = Variants::of(hook, node, &cache.of(hook, node), renderer);
     let scripts = variants.renderings.into_iter().map(|(_, rendered)| {
         (rendered.failure.is_none() || rendered.has_raised)
             .then(|| rendered.statements.into_iter().chain([rendered.text]))

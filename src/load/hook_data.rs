@@ -10,8 +10,8 @@ use crate::dbt::project::Entry;
 use crate::dbt::project::compare::same_value;
 use crate::dbt::project::yaml::Yaml;
 use crate::dbt::workspace::Workspace;
-use crate::keys::HintCache;
-use crate::keys::hook_data::holds_rely_ddl;
+use crate::keys::values::{Written, strings};
+use crate::keys::{ReachCache, may_be_option};
 use crate::model::File;
 use crate::text::is_listed;
 
@@ -24,15 +24,15 @@ const REWORKED: &str = "access catalog column_types contract databricks_tags doc
 /// Compares the values that say RELY, and those that a hook with a key names: they may be its columns.
 pub fn compare(
     comparison: &Comparison,
-    hint_cache: &HintCache,
+    cache: &ReachCache,
     node: &'static Node,
     file: &'static File,
 ) -> Compared {
-    if node.is_source() || !hint_cache.is_read_by_hooks(node) {
+    if node.is_source() || !cache.is_read_by_hooks(node) {
         return Ok(());
     }
     let hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
-    let mut names: FxHashSet<_> = hooks.flat_map(|hook| hint_cache.fields_of_key(&hook, node)).collect();
+    let mut names: FxHashSet<_> = hooks.flat_map(|hook| cache.fields_of_key(&hook, node)).collect();
     names.extend(saying_rely(comparison.workspace, node).into_iter().map(str::to_owned));
     let (layers, entry) = (comparison.workspace.layers(node), comparison.workspace.entry(node));
     for name in &names {
@@ -50,16 +50,8 @@ pub fn compare(
 
 /// The names under which the node's YAML holds a RELY key or its options.
 pub fn saying_rely(workspace: &Workspace, node: &Node) -> Vec<&'static str> {
-    let (layers, entry) = (workspace.layers(node), workspace.entry(node));
-    let configs = layers.0.iter().flat_map(|layer| layer.yaml.fields()).filter(|(_, value)| !value.is_map());
-    let described = entry.iter().flat_map(|entry| entry.applied_columns().chain([entry.yaml]));
-    let metas = layers.0.iter().filter_map(|layer| layer.get("meta")).chain(described.flat_map(metas_of));
-    let fields = configs.chain(metas.flat_map(Yaml::fields));
-    // The legacy constraints have a comparison of their own.
-    fields
-        .filter(|(name, value)| !name.starts_with("constraint") && holds_rely_ddl(&value.to_json()))
-        .map(|(name, _)| name.trim_start_matches('+'))
-        .collect()
+    let says_rely = |found: &Written| strings(&found.value).into_iter().any(may_be_option);
+    Written::all(workspace, node).into_iter().filter(says_rely).map(|found| found.field).collect()
 }
 
 fn has_same_meta(node: &Node, column: &'static Yaml, names: &FxHashSet<String>) -> bool {

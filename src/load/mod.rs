@@ -11,14 +11,16 @@ mod stale_yaml;
 mod watched;
 
 use anyhow::{Result, bail};
+use rayon::prelude::*;
 
+use crate::dbt::dormant;
 use crate::dbt::freshness::comparison::{Comparison, GeneratedCode};
-use crate::dbt::freshness::{changes, code};
-use crate::dbt::manifest::Manifest;
+use crate::dbt::freshness::{changes, code, packages};
+use crate::dbt::manifest::{Manifest, Node, Phase};
 use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
 use crate::generated::{FOLDER, Hook, Stamp, line};
-use crate::keys::{self, HintCache, Keys};
+use crate::keys::{self, Keys, ReachCache};
 use crate::text::count;
 use crate::verbose::verbose;
 use watched::Watched;
@@ -46,14 +48,37 @@ pub fn load(
         Some(project) => Workspace::read(project, read_manifest)?,
         None => Workspace::of_manifest(read_manifest()?),
     };
+    let disabled = workspace.manifest.disabled.iter().copied().filter(|node| node.is_relation());
+    let workspace = workspace.with_yaml_of(disabled, "enabled")?;
+    match dormant::woken(&workspace) {
+        Some(manifest) => examine(workspace.with_manifest(manifest), own_output),
+        None => examine(workspace, own_output),
+    }
+}
+
+/// Like [`load`], but without the nodes that this target disables, which dbt can neither run nor test.
+pub fn load_target(project: Project, manifest: &'static Manifest) -> Result<Loaded> {
+    examine(Workspace::read(project, || Ok(manifest))?, OwnOutput::Counts)
+}
+
+fn examine(workspace: Workspace, own_output: OwnOutput) -> Result<Loaded> {
     let (manifest, project) = (workspace.manifest, workspace.project);
     let nodes = count(manifest.nodes.len(), "node");
     verbose!("read a manifest of dbt {} with {nodes}", manifest.metadata.dbt_version);
 
-    let (generated, hint_cache) = (generated_code(own_output), HintCache::new(workspace.renderer));
+    let (generated, cache) = (generated_code(own_output), ReachCache::new(workspace.renderer));
+    // A hook may take its key from a value whose Jinja is only in the YAML.
+    let is_read = |node: &&Node| {
+        let mut hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
+        node.is_relation()
+            && workspace.entry(node).is_none()
+            && hooks.any(|hook| !cache.fields_of_key(&hook, node).is_empty())
+    };
+    let read_by_hooks: Vec<_> = manifest.nodes.par_iter().copied().filter(is_read).collect();
+    let workspace = workspace.with_yaml_of(read_by_hooks.into_iter(), "{")?;
     let (changed_code, keys) = rayon::join(
         || project.map(|project| code::changes(manifest, project, &generated)).unwrap_or_default(),
-        || keys::find(&workspace, &hint_cache),
+        || keys::find(&workspace, &cache),
     );
     if let Ok(keys) = &keys {
         require_databricks(&workspace, keys)?;
@@ -67,14 +92,19 @@ pub fn load(
     let mut watched = Watched::new(&workspace, &keys);
     let workspace = workspace.with_yaml_of(watched.described(), "")?;
     let workspace = workspace.with_yaml_of(watched.readers.iter().copied(), "materialized")?;
-    let declaring = watched.newly_declaring(&workspace, &hint_cache);
+    let declaring = watched.newly_declaring(&workspace, &cache);
     watched.add(&declaring);
     let workspace = workspace.with_yaml_of(declaring.into_iter(), "")?;
 
-    let changed =
-        stale_yaml::changes(&Comparison::new(&workspace, project, &generated), &hint_cache, &watched);
+    let changed = stale_yaml::changes(&Comparison::new(&workspace, project, &generated), &cache, &watched);
     changes::require_none(
-        [changed, new_entries::changes(&workspace), disabled_tests::changes(&workspace)].concat(),
+        [
+            changed,
+            new_entries::changes(&workspace),
+            disabled_tests::changes(&workspace),
+            packages::changes(manifest, project)?,
+        ]
+        .concat(),
     )?;
     verbose!("the manifest matches all code, and the YAML of {}", count(watched.described().count(), "node"));
     Ok(Loaded { workspace, keys })

@@ -9,10 +9,10 @@ use crate::dbt::freshness::changes::Change;
 use crate::dbt::freshness::comparison::{Compared, Comparison};
 use crate::dbt::manifest::{Node, Phase};
 use crate::generated::PREFIX;
-use crate::keys::HintCache;
+use crate::keys::ReachCache;
 use crate::keys::settings::META_KEY;
 
-pub fn changes(comparison: &Comparison, hint_cache: &HintCache, watched: &Watched) -> Vec<Change> {
+pub fn changes(comparison: &Comparison, cache: &ReachCache, watched: &Watched) -> Vec<Change> {
     let workspace = comparison.workspace;
     let configs =
         |node: &'static Node, keys: &[&str]| (node, comparison.configs(node, &workspace.layers(node), keys));
@@ -25,7 +25,7 @@ pub fn changes(comparison: &Comparison, hint_cache: &HintCache, watched: &Watche
         workspace.manifest.disabled.par_iter().filter(|node| workspace.manifest.node(&node.id).is_none());
     let disabled = disabled.filter(|node| watched.disabled.contains_key(node.id.0));
     let compared = relations
-        .map(|node| (node, relation(comparison, hint_cache, node)))
+        .map(|node| (node, relation(comparison, cache, node)))
         .chain(tests.map(|test| configs(test, &strictness::CONFIGS)))
         .chain(watched.readers.par_iter().map(|node| configs(node, &["materialized"])))
         .chain(disabled.map(|node| configs(node, &["enabled"])));
@@ -33,10 +33,10 @@ pub fn changes(comparison: &Comparison, hint_cache: &HintCache, watched: &Watche
 }
 
 /// Compares all that decides a node's keys, its guard and its tests.
-fn relation(comparison: &Comparison, hint_cache: &HintCache, node: &'static Node) -> Compared {
+fn relation(comparison: &Comparison, cache: &ReachCache, node: &'static Node) -> Compared {
     comparison.node(node, |file| {
         comparison.meta(node, META_KEY, file, "settings in `meta`")?;
-        hook_data::compare(comparison, hint_cache, node, file)?;
+        hook_data::compare(comparison, cache, node, file)?;
         let (layers, entry) = (comparison.workspace.layers(node), comparison.workspace.entry(node));
         let mut keys = vec!["enabled"];
         keys.extend(write::configs().filter(|_| node.resource_type == "model"));

@@ -11,7 +11,7 @@ use crate::dbt::meta::written_meta;
 use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
 use crate::keys::settings::META_KEY;
-use crate::keys::{HintCache, Keys};
+use crate::keys::{Keys, ReachCache};
 use crate::text::has_rely_letters;
 
 pub struct Watched {
@@ -68,7 +68,7 @@ impl Watched {
     }
 
     /// The other nodes, disabled ones included, whose YAML may declare a key that the manifest lacks.
-    pub fn newly_declaring(&self, workspace: &Workspace, hint_cache: &HintCache) -> Vec<&'static Node> {
+    pub fn newly_declaring(&self, workspace: &Workspace, cache: &ReachCache) -> Vec<&'static Node> {
         let is_project_wide = workspace.project.into_iter().flat_map(Project::all_packages).any(|package| {
             package.project_file.text.contains("hook") || has_rely_letters(package.project_file.text)
         });
@@ -77,11 +77,9 @@ impl Watched {
             let mut hooks = layers.all_hooks();
             Constraint::written(workspace, node).iter().any(|(constraint, _)| constraint.may_rely())
                 || written_meta(workspace, node, META_KEY).is_some()
-                || hooks.any(|hook| hint_cache.may_add_key(hook.sql, node))
-                || layers
-                    .get("sql_header")
-                    .is_some_and(|(header, _)| hint_cache.may_add_key(header.text(), node))
-                || (hint_cache.is_read_by_hooks(node) && !hook_data::saying_rely(workspace, node).is_empty())
+                || hooks.any(|hook| cache.may_add_key(hook.sql, node))
+                || layers.get("sql_header").is_some_and(|(header, _)| cache.may_add_key(header.text(), node))
+                || (cache.is_read_by_hooks(node) && !hook_data::saying_rely(workspace, node).is_empty())
         };
         let nodes = workspace.manifest.nodes.par_iter().chain(&workspace.manifest.disabled).copied();
         nodes

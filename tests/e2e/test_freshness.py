@@ -91,6 +91,7 @@ PADDING = "".join(f"  - name: absent_{n}\n    description: {'words ' * 40}\n" fo
 KEY = "constraints: [{type: primary_key, columns: [id], expression: RELY}]"
 HOOK = "'alter table {{ this }} add primary key (id) rely'"
 SETTINGS = "meta: {dbt_rely_fix: {keys: [{type: unique, columns: [id]}]}}"
+AS_PARSED = ("--manifest", "target/manifest.json")
 YAML, PROJECT = "models/all.yml", "dbt_project.yml"
 
 # name: (file, old text, new text). Without old text the file is written, and without new text deleted.
@@ -155,6 +156,7 @@ HARMFUL = {
     "singular_test_edited": ("tests/single.sql", "limit 5", "limit 0"),
     "singular_test_deleted": ("tests/single.sql", "", None),
     "snapshot_edited": ("snapshots/history.sql", "'all'", f"'all', post_hook={HOOK}"),
+    "package_listed": ("packages.yml", "}]", "}, {package: dbt-labs/dbt_utils, version: 1.3.0}]"),
     "package_macro_edited": ("dbt_packages/other/macros/helper.sql", "1", "2"),
     "package_key_added": ("dbt_packages/other/models/new.yml", None, f"models:\n  - name: packaged\n    {KEY}"),
 }
@@ -183,7 +185,7 @@ def parsed(new_project, request):
     for path, text in FILES.items():
         project.write(path, text + PADDING if (path, request.param) == (YAML, "large") else text)
     project.parse()
-    assert project.tool("check").returncode == 1
+    assert project.tool("check", *AS_PARSED).returncode == 1
     return project
 
 
@@ -205,7 +207,7 @@ def edit(project, path, old, new):
 
 
 def findings(project):
-    done = project.tool("check", "--format", "json")
+    done = project.tool("check", *AS_PARSED, "--format", "json")
     assert done.returncode == 1, done.stderr
     return [(found["rule"], found["node"], found["file"]) for found in json.loads(done.stdout)["findings"]]
 
@@ -213,7 +215,7 @@ def findings(project):
 @pytest.mark.parametrize("name", HARMFUL)
 def test_an_edit_that_could_change_the_verdict_is_named(project, name):
     edit(project, *HARMFUL[name])
-    done = project.tool("check")
+    done = project.tool("check", *AS_PARSED)
     assert (done.returncode, HARMFUL[name][0] in done.stderr) == (2, True), done.stderr
     assert "dbt parse" in done.stderr
 

@@ -6,6 +6,7 @@ import pytest
 
 from support import errors
 
+AS_PARSED = ("--manifest", "target/manifest.json")
 IGNORING = "{%- set dbt_rely_fix = {'ignore': {'unresolved-rely': 'Its keys are in meta'}} -%}"
 
 
@@ -116,11 +117,15 @@ def test_rely_that_no_hook_shows_is_an_error(new_project, dbt):
     project.parse()
     found = unresolved(project)
     models = {f"model.shop.{name}" for name in ("packaged", "sending", "foreign", "configured")}
-    assert set(found) == {f"macro.shop.{name}" for name in DOUBTED_MACROS} | models
+    assert set(found) == {f"macro.shop.{name}" for name in DOUBTED_MACROS} | models | {"macro.other.unused"}
     assert found["macro.shop.materialization_keyed_databricks"]["line"] == "".join(MACROS).count("\n")
     places = [(found[node]["file"], found[node]["line"]) for node in ("macro.shop.operation", "model.shop.sending")]
     assert places == [("macros/keys.sql", 7), ("models/sending.py", 3)]
     assert "ignored ignores unresolved-rely: Its keys are in meta" in project.tool("list").stdout
+
+    settings["vars"]["other"] = {"dbt_rely_fix": {"ignore": {"unresolved-rely": "Nobody runs it"}}}
+    project.write("dbt_project.yml", {"name": "shop", "profile": "lab", **settings})
+    assert set(found) - set(unresolved(project)) == {"macro.other.unused"}
 
 
 def test_the_remedy_clears_the_error_and_an_edit_brings_it_back(new_project, tmp_path):
@@ -131,7 +136,7 @@ def test_the_remedy_clears_the_error_and_an_edit_brings_it_back(new_project, tmp
         project.write(
             "macros/keys.sql", macro("add_keys()", head + "{{ add() }}") + macro("add()", send(option=option))
         )
-        return project.tool("check", *arguments)
+        return project.tool("check", *arguments, *([] if "--parse" in arguments else AS_PARSED))
 
     assert check("", "--parse").returncode == 1
     (tmp_path / "manifest.json").write_text((project.folder / "target/manifest.json").read_text())
@@ -155,7 +160,7 @@ def test_a_header_that_gains_a_key_is_stale(new_project):
     project.parse()
     config = {"sql_header": "alter table orders add primary key (id) rely;"}
     project.write("models/orders.yml", {"models": [{"name": "orders", "config": config}]})
-    assert "stale" in project.tool("check").stderr
+    assert "stale" in project.tool("check", *AS_PARSED).stderr
 
 
 def test_a_key_from_the_models_own_statement_is_guarded(new_project):

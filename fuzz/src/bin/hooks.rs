@@ -9,7 +9,7 @@ use std::io::Cursor;
 use std::sync::LazyLock;
 
 use dbt_rely_fix::dbt::jinja::Assumptions;
-use dbt_rely_fix::keys::HintCache;
+use dbt_rely_fix::keys::ReachCache;
 use dbt_rely_fix::dbt::manifest::Manifest;
 use dbt_rely_fix::dbt::workspace::Workspace;
 
@@ -22,6 +22,6 @@ static SAMPLE: LazyLock<Workspace> = LazyLock::new(|| {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let node = SAMPLE.manifest.node("model.shop.orders").unwrap();
     invariants::hook_text(text);
-    HintCache::new(SAMPLE.renderer).may_add_key(text, node);
+    ReachCache::new(SAMPLE.renderer).may_add_key(text, node);
     invariants::constraint_text(&SAMPLE.renderer.template(text, node, &Assumptions::new()).text);
 });

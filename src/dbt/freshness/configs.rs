@@ -36,7 +36,7 @@ impl Comparison<'_> {
         let is_disabled_by_dbt = || {
             key == "enabled"
                 && node.is_test()
-                && !node.is_enabled()
+                && (!node.is_enabled() || node.is_dormant)
                 && self.workspace.manifest.node(&node.id).is_some()
         };
         let is_same = is_parsed(written.map(|(value, _)| value))
@@ -72,7 +72,7 @@ impl Comparison<'_> {
 
     pub fn code_sets_meta(&self, node: &Node, key: &str) -> bool {
         let is_in_vars = || {
-            let vars = self.project.root.settings.get("vars").to_json().to_string();
+            let vars = self.workspace.renderer.vars.0.to_string();
             self.workspace.computes(node, "meta") && find_word(&vars, key).is_some()
         };
         self.code_sets(node, "meta") && (self.code_says(node, key) || is_in_vars())

@@ -6,5 +6,6 @@ mod comments;
 pub mod comparison;
 mod configs;
 mod generic_tests;
+pub mod packages;
 mod properties;
 mod table_name;

@@ -7,6 +7,7 @@ use minijinja::value::{Enumerator, Object, Serde, ValueKind};
 use minijinja::{Error, State, Value};
 
 use super::run::{Run, UNKNOWN};
+use super::tags::is_template;
 use super::translate::{BRANCH, failure};
 use crate::databricks::sql;
 use crate::dbt::manifest::{Json, Macro, Node, Phase};
@@ -103,7 +104,12 @@ impl Bound {
             "var" | "env_var" => {
                 let first = first();
                 let set = run.vars.get(&first, &run.node.package_name).filter(|_| name == "var");
-                let default = set.map(|value| Serde(value).into()).or(argument(arguments, 1, "default"));
+                let set = match set.and_then(serde_json::Value::as_str).filter(|text| is_template(text)) {
+                    // dbt renders a variable that is a string. One that fails here stays as it is written.
+                    Some(text) => Some(run.render(text).unwrap_or_else(|_| text.to_owned()).into()),
+                    None => set.map(|value| Serde(value).into()),
+                };
+                let default = set.or(argument(arguments, 1, "default"));
                 run.input(format!("{name}:{first}"), default.unwrap_or(UNKNOWN.into()))
             }
             "is_incremental" | "should_store_failures" => run.input(name.to_owned(), false.into()),
@@ -155,6 +161,9 @@ impl Bound {
                 let sql = hook.get_attr("sql").ok().filter(|sql| !sql.is_undefined()).unwrap_or(hook);
                 self.1.trace().rendered.hooks.extend(sql.as_str().map(str::to_owned));
             }
+        }
+        if let Some(Ok(serde_json::Value::Object(given))) = arguments.last().map(serde_json::to_value) {
+            self.1.trace().rendered.configs.extend(given);
         }
         if let Some(header) = arguments.last().and_then(|given| given.get_attr("sql_header").ok()) {
             self.1.trace().rendered.statements.extend(header.as_str().map(str::to_owned));

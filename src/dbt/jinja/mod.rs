@@ -14,4 +14,4 @@ pub use namespace::{Namespace, PREFIXES, SearchOrders};
 pub use render::Renderer;
 pub use run::{Assumptions, Rendered, UNKNOWN};
 pub use tags::is_template;
-pub use translate::{BRANCH, parameters};
+pub use translate::{BRANCH, is_open_condition, parameters};

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::literal;
 use super::tags::{Token, is_template, tags};
+use super::translate::parameters;
 use crate::dbt::manifest::{Macro, Manifest};
 use crate::memo::Memo;
 
@@ -49,6 +50,10 @@ impl Namespace {
             }
         }
         Self::new(manifest, root.to_owned(), orders)
+    }
+
+    pub fn with_manifest(&self, manifest: &'static Manifest) -> Self {
+        Self::new(manifest, self.root.clone(), self.search_orders.clone())
     }
 
     pub fn has_package(&self, package: &str) -> bool {
@@ -151,13 +156,22 @@ impl Namespace {
 
     fn named_in(&self, template: &str, from: &str) -> Vec<&'static Macro> {
         use Token::{Name, String, Symbol};
-        let mut named = Vec::new();
+        let (mut named, mut variables) = (Vec::new(), Vec::new());
         for tag in tags(template) {
             // A hook is a template in a string.
             for nested in tag.strings().filter(|text| is_template(text)) {
                 named.append(&mut self.named_in(&nested, from));
             }
             let tokens: Vec<_> = tag.tokens().collect();
+            let mut assigned = match tag.keyword() {
+                "macro" | "test" | "data_test" => parameters(&tag).into_iter().map(Name).collect(),
+                "set" | "for" => tokens[1..]
+                    .iter()
+                    .copied()
+                    .take_while(|token| !matches!(token, Symbol('=' | '|') | Name("in")))
+                    .collect(),
+                _ => Vec::new(),
+            };
             named.extend((0..tokens.len()).filter_map(|at| match tokens[at..] {
                 [Name("dispatch"), Symbol('('), ..] => {
                     let arguments = tokens[at..].iter().take_while(|token| **token != Symbol(')'));
@@ -168,9 +182,19 @@ impl Namespace {
                     self.dispatch(&strings.next()?, strings.next().as_deref(), from)
                 }
                 [Name(package), Symbol('.'), Name(name), ..] => self.qualified(package, name),
-                [Name(name), ..] if at == 0 || tokens[at - 1] != Symbol('.') => self.bare(name, from),
+                _ if at > 0 && matches!(tokens[at - 1], Symbol('.') | Name("macro" | "set")) => None,
+                [Name(name), Symbol('('), ..] => self.bare(name, from),
+                // A macro can be handed on without a call, unless an argument or a variable has its name.
+                [Name(_), Symbol('='), ..] => None,
+                [Name(name), ..]
+                    if !variables.contains(&tokens[at])
+                        && (tag.keyword() == "set" || !assigned.contains(&tokens[at])) =>
+                {
+                    self.bare(name, from)
+                }
                 _ => None,
             }));
+            variables.append(&mut assigned);
         }
         named
     }

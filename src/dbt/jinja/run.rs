@@ -26,6 +26,8 @@ pub struct Rendered {
     pub statements: Vec<String>,
     /// The hooks given to `config()`.
     pub hooks: Vec<String>,
+    /// All that was given to `config()`.
+    pub configs: Vec<(String, serde_json::Value)>,
     /// What was read that can differ between runs.
     pub inputs: BTreeSet<String>,
     /// Why the result is incomplete, if it is.
@@ -34,13 +36,20 @@ pub struct Rendered {
     pub has_raised: bool,
 }
 
-/// The `vars` of `dbt_project.yml`.
+/// The project's variables.
 pub struct Vars(pub serde_json::Value);
 
 impl Vars {
     /// A variable's value, as a node of `package` sees it.
     pub fn get(&self, name: &str, package: &str) -> Option<&serde_json::Value> {
         self.0[package].get(name).or(self.0.get(name))
+    }
+
+    /// Each name with its value, also those that are set for one package.
+    pub fn all(&self) -> impl Iterator<Item = (&str, &serde_json::Value)> {
+        let global = || self.0.as_object().into_iter().flatten();
+        let scoped = global().filter_map(|(_, value)| value.as_object()).flatten();
+        global().chain(scoped).map(|(name, value)| (name.as_str(), value))
     }
 }
 

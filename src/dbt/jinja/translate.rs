@@ -57,7 +57,7 @@ pub fn translate(template: &str, is_macro: bool) -> Result<String, Error> {
 }
 
 /// Does the condition read nothing but the target, variables and flags? Then some run may take either branch.
-fn is_open_condition(tag: &Tag) -> bool {
+pub fn is_open_condition(tag: &Tag) -> bool {
     use Token::{Name, Symbol};
     let tokens: Vec<_> = tag.tokens().collect();
     let mut is_open = false;

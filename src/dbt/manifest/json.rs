@@ -120,7 +120,7 @@ impl Json {
 }
 
 /// The fields of a JSON object, in order.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Fields(pub Vec<(Text, Json)>);
 
 impl Fields {

@@ -37,7 +37,7 @@ pub struct Manifest {
     by_table: OnceLock<Index<String>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Metadata {
     pub dbt_schema_version: Text,
     pub dbt_version: Text,
@@ -100,6 +100,11 @@ impl Manifest {
         Ok(Box::leak(Box::new(manifest)))
     }
 
+    pub fn with_nodes(&self, nodes: Vec<&'static Node>, disabled: Vec<&'static Node>) -> &'static Self {
+        let (metadata, macros) = (self.metadata, self.macros.clone());
+        Box::leak(Box::new(Self { metadata, nodes, disabled, macros, ..Self::default() }))
+    }
+
     /// The enabled and the disabled nodes.
     pub fn all_nodes(&self) -> impl Iterator<Item = &'static Node> {
         self.nodes.iter().chain(&self.disabled).copied()
@@ -131,7 +136,7 @@ impl Manifest {
                 name.len() <= 3
                     && node.relation().iter().zip(near.in_full(name)).all(|(a, b)| text::same_name(a, b))
             })
-            .min_by_key(|node| node.is_source())
+            .min_by_key(|node| (node.is_dormant, node.is_source()))
     }
 
     /// The node that `ref(names.., v=version)` or `source(names..)` means in `from`.
@@ -158,7 +163,7 @@ impl Manifest {
         };
         self.parents(from).find(matches).or_else(|| {
             let named = self.relations_named(names.last()?);
-            named.filter(matches).min_by_key(|node| node.package_name != from.package_name)
+            named.filter(matches).min_by_key(|node| (node.is_dormant, node.package_name != from.package_name))
         })
     }
 

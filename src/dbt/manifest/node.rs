@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::json::{Fields, Json, Text};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Node {
     pub id: Text,
     /// The whole node, for the fields that few nodes are asked for. Empty for a generic test.
@@ -37,6 +37,11 @@ pub struct Node {
     pub attached_node: Text,
     /// The ids of the nodes that it depends on.
     pub parents: Vec<Text>,
+    /// The arguments of its `ref()` and `source()` calls.
+    pub refs: Json,
+    pub sources: Json,
+    /// The parsed target disables it, but another may not, so it counts as enabled.
+    pub is_dormant: bool,
     config_fields: OnceLock<Fields>,
     column_fields: OnceLock<Fields>,
 }
@@ -97,6 +102,8 @@ impl Node {
             "version" => self.version = value.short_text(),
             "language" => self.language = value.short_text(),
             "attached_node" => self.attached_node = value.short_text(),
+            "refs" => self.refs = value,
+            "sources" => self.sources = value,
             "fqn" => self.fqn = value,
             "tags" => self.tags = value,
             "raw_code" => self.raw_code = value,
@@ -111,6 +118,17 @@ impl Node {
             }
             _ => {}
         }
+    }
+
+    pub fn woken(&self, parents: Vec<Text>) -> Self {
+        Self { is_dormant: true, parents, ..self.clone() }
+    }
+
+    /// The node as it would be with these fields in the manifest.
+    pub fn with_json(&self, json: &serde_json::Value) -> &'static Self {
+        let mut node = Self { json: Json(json.to_string().leak()), ..Self::new(self.id) };
+        node.json.fields().0.into_iter().for_each(|(key, value)| node.set(&key, value));
+        Box::leak(Box::new(node))
     }
 
     pub fn config(&self, key: &str) -> Json {
@@ -133,7 +151,8 @@ impl Node {
     }
 
     pub fn is_enabled(&self) -> bool {
-        !self.config.after_keys("enabled").any(|value| value.starts_with("false"))
+        self.is_dormant
+            || !self.config.after_keys("enabled").any(|value| value.starts_with("false"))
             || self.config("enabled").0 != "false"
     }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
+use serde_json::{Map, Value};
 
 use super::file::shown;
 use super::package::{PROJECT_FILE, Package};
@@ -45,14 +46,15 @@ impl Project {
         let repository =
             folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(&folder).to_owned();
         let shown = shown(&folder, &repository).unwrap_or_default();
-        let root = Package::open(folder, shown)?;
+        let mut root = Package::open(folder, shown)?;
+        root.vars_file = root.read_yaml("vars.yml")?;
         let packages_folder = root.folder.join(root.first_path("packages-install-path", "dbt_packages")?);
         Ok(Self { repository, root, packages_folder, packages: Vec::new(), selectors: &NULL })
     }
 
     pub fn read_files(&mut self) -> Result<()> {
         self.root.read_files()?;
-        self.selectors = self.root.optional_yaml("selectors.yml")?;
+        self.selectors = self.root.read_yaml("selectors.yml")?.map_or(&NULL, |(_, yaml)| yaml);
         let installed =
             fs::read_dir(&self.packages_folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut folders: Vec<_> = installed.filter(|folder| folder.join(PROJECT_FILE).is_file()).collect();
@@ -73,6 +75,24 @@ impl Project {
         let target = target_path.or_else(|| env::var("DBT_TARGET_PATH").ok()).filter(|path| !path.is_empty());
         let target = target.map_or_else(|| self.root.first_path("target-path", "target"), Ok)?;
         Ok(self.root.folder.join(target).join("manifest.json"))
+    }
+
+    /// The root project's variables. Under its name, a package also has those of its own that the root leaves unset.
+    pub fn vars(&self) -> Value {
+        let as_map = |value: Value| if let Value::Object(fields) = value { fields } else { Map::new() };
+        let mut all = as_map(self.root.vars().1.to_json());
+        for package in &self.packages {
+            let written = package.vars().1;
+            let mut own = as_map(written.to_json());
+            let scoped = own.remove(&package.name).map(as_map).unwrap_or_default();
+            own.extend(scoped);
+            own.retain(|name, _| !all.contains_key(name));
+            own.extend(all.get(&package.name).cloned().map(as_map).unwrap_or_default());
+            if !own.is_empty() {
+                all.insert(package.name.clone(), own.into());
+            }
+        }
+        all.into()
     }
 
     pub fn all_packages(&self) -> impl Iterator<Item = &Package> {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::file::{self, SIZE_LIMIT};
-use super::yaml::Yaml;
+use super::yaml::{NULL, Yaml};
 use crate::dbt::jinja::{SearchOrders, is_template};
 use crate::dbt::manifest::clean_path;
 use crate::model::{File, Role};
@@ -25,6 +25,8 @@ pub struct Package {
     pub shown: String,
     pub project_file: &'static File,
     pub settings: &'static Yaml,
+    /// `vars.yml`, which dbt reads only in the root project.
+    pub vars_file: Option<(&'static File, &'static Yaml)>,
     pub files: FxHashMap<&'static str, &'static File>,
     ignored: Gitignore,
 }
@@ -47,7 +49,8 @@ impl Package {
             }
         }
         let (name, files, ignored) = (String::new(), FxHashMap::default(), ignored.build()?);
-        let mut package = Self { name, folder, shown, project_file, settings, files, ignored };
+        let mut package =
+            Self { name, folder, shown, project_file, settings, vars_file: None, files, ignored };
         package.name = package.render(settings.get("name"))?;
         if package.name.is_empty() {
             bail!("{} has no `name`\nIs it a dbt project file?", project_file.shown);
@@ -55,12 +58,20 @@ impl Package {
         Ok(package)
     }
 
-    /// A file beside the project file. Null if there is none.
-    pub fn optional_yaml(&self, name: &str) -> Result<&'static Yaml> {
-        let path = self.folder.join(name);
-        let text = if path.is_file() { text::read(&path, SIZE_LIMIT)? } else { "" };
-        let file = File::new(name.to_owned(), file::join(&self.shown, name), Role::Yaml, text);
-        Ok(Box::leak(Box::new(file.parse_yaml()?)))
+    /// A YAML file beside the project file, if it exists.
+    pub fn read_yaml(&self, name: &str) -> Result<Option<(&'static File, &'static Yaml)>> {
+        if !self.folder.join(name).is_file() {
+            return Ok(None);
+        }
+        let file = &*Box::leak(Box::new(self.read(name.to_owned(), Role::Yaml, false)?));
+        Ok(Some((file, Box::leak(Box::new(file.parse_yaml()?)))))
+    }
+
+    /// Those of `vars.yml` if it has any, else those of the project file.
+    pub fn vars(&self) -> (&'static File, &'static Yaml) {
+        let own = self.vars_file.map(|(file, yaml)| (file, yaml.get("vars")));
+        own.filter(|(_, vars)| !vars.fields().is_empty())
+            .unwrap_or((self.project_file, self.settings.get("vars")))
     }
 
     /// Settings may call `env_var` and `var`.
@@ -75,7 +86,11 @@ impl Package {
         environment.add_function("env_var", move |name: &str, default| {
             or_undefined(std::env::var(name).ok().or(default))
         });
-        environment.add_function("var", move |_: &str, default| or_undefined(default));
+        // The project file sees the variables of `vars.yml`, but not its own.
+        let vars = self.vars_file.map_or(&NULL, |(_, yaml)| yaml.get("vars"));
+        environment.add_function("var", move |name: &str, default| {
+            or_undefined(vars.find(name).map(|value| value.text().to_owned()).or(default))
+        });
         environment.render_str(value.text(), ()).map_err(|cause| {
             let (place, text, cause) = (self.project_file.at(value.span.clone()), value.text(), cause.kind());
             anyhow::anyhow!("{place}: cannot work out `{text}`: {cause}\nSet the variables that it reads.")

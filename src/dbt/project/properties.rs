@@ -22,9 +22,13 @@ const SPLIT_FROM: usize = 32 << 10;
 pub struct Properties {
     unparsed: Vec<Piece>,
     by_name: FxHashMap<&'static str, Vec<Entry>>,
+    sections: Vec<Section>,
     /// Files with an entry whose name is Jinja, which may therefore describe any node.
     pub with_computed_names: Vec<&'static File>,
 }
+
+/// What was parsed of a top-level key: its package, its file, the key and its value.
+type Section = (&'static str, &'static File, &'static str, &'static Yaml);
 
 /// A whole file, or one item of one of its top-level lists.
 #[derive(Clone)]
@@ -77,12 +81,16 @@ impl Properties {
         self.by_name.values().flatten()
     }
 
+    pub fn sections(&self) -> impl Iterator<Item = Section> {
+        self.sections.iter().copied()
+    }
+
     fn parse_where(&mut self, wanted: impl Fn(&str) -> bool + Sync) -> Result<()> {
         let (chosen, rest): (Vec<_>, _) = std::mem::take(&mut self.unparsed)
             .into_par_iter()
             .partition(|piece| wanted(&piece.file.text[piece.range.clone()]));
         self.unparsed = rest;
-        let parsed: Vec<_> = chosen.par_iter().map(Piece::entries).collect();
+        let parsed: Vec<_> = chosen.par_iter().map(Piece::parse).collect();
         // An item that does not parse alone was cut in the wrong place, or its file is invalid.
         let mut whole: Vec<Piece> = Vec::new();
         for (piece, _) in chosen.iter().zip(&parsed).filter(|(_, entries)| entries.is_err()) {
@@ -91,57 +99,48 @@ impl Properties {
             }
         }
         let is_redone = |file: &File| whole.iter().any(|piece| std::ptr::eq(piece.file, file));
-        let mut entries: Vec<_> =
-            parsed.into_iter().flatten().flatten().filter(|entry| !is_redone(entry.file)).collect();
+        let mut sections: Vec<_> =
+            parsed.into_iter().flatten().flatten().filter(|(_, file, ..)| !is_redone(file)).collect();
         for piece in &whole {
-            entries.append(&mut piece.entries()?);
+            sections.append(&mut piece.parse()?);
         }
         self.unparsed.retain(|piece| !is_redone(piece.file));
-        for entry in entries {
+        for entry in sections.iter().copied().flat_map(entries) {
             if is_template(entry.name()) || is_template(entry.source.get("name").text()) {
                 self.with_computed_names.push(entry.file);
             }
             self.by_name.entry(entry.name()).or_default().push(entry);
         }
+        self.sections.append(&mut sections);
         Ok(())
     }
 }
 
 impl Piece {
-    fn entries(&self) -> Result<Vec<Entry>> {
-        let sections = match self.section {
-            None => Box::leak(Box::new(self.file.parse_yaml()?)).fields(),
-            Some(section) => {
-                vec![(section, &*Box::leak(Box::new(Yaml::parse(self.file.text, self.range.clone())?)))]
-            }
+    fn parse(&self) -> Result<Vec<Section>> {
+        let Some(section) = self.section else {
+            let all = Box::leak(Box::new(self.file.parse_yaml()?)).fields();
+            let last = (0..all.len()).filter(|&at| all[at + 1..].iter().all(|later| later.0 != all[at].0));
+            return Ok(last.map(|at| (self.package, self.file, all[at].0, all[at].1)).collect());
         };
-        let mut entries = Vec::new();
-        for (at, &(section, list)) in sections.iter().enumerate() {
-            if sections[at + 1..].iter().any(|later| later.0 == section) {
-                continue;
-            }
-            let entry = |yaml, source| Entry {
-                package: self.package,
-                file: self.file,
-                section,
-                yaml,
-                source,
-                version: &NULL,
-            };
-            for item in list.items() {
-                anyhow::ensure!(self.section.is_none() || item.find("name").is_some(), "not an entry");
-                match section {
-                    "sources" if item.find("overrides").is_some() => entries.push(entry(item, item)),
-                    "sources" => {
-                        entries.extend(item.get("tables").items().iter().map(|table| entry(table, item)))
-                    }
-                    "models" | "seeds" | "snapshots" | "data_tests" => entries.push(entry(item, &NULL)),
-                    _ => {}
-                }
-            }
-        }
-        Ok(entries)
+        let list = &*Box::leak(Box::new(Yaml::parse(self.file.text, self.range.clone())?));
+        anyhow::ensure!(list.items().iter().all(|item| item.find("name").is_some()), "not an entry");
+        Ok(vec![(self.package, self.file, section, list)])
     }
+}
+
+fn entries((package, file, section, list): Section) -> Vec<Entry> {
+    let entry = |yaml, source| Entry { package, file, section, yaml, source, version: &NULL };
+    let mut entries = Vec::new();
+    for item in list.items() {
+        match section {
+            "sources" if item.find("overrides").is_some() => entries.push(entry(item, item)),
+            "sources" => entries.extend(item.get("tables").items().iter().map(|table| entry(table, item))),
+            "models" | "seeds" | "snapshots" | "data_tests" => entries.push(entry(item, &NULL)),
+            _ => {}
+        }
+    }
+    entries
 }
 
 fn pieces(package: &'static str, file: &'static File) -> Vec<Piece> {

@@ -55,7 +55,7 @@ fn obsolete(analysis: &Analysis, files: &Files) -> Vec<&'static File> {
     let is_obsolete = |file: &&File| {
         let tables = test::references_in(file.text);
         let is_in_sight = match tables.first().and_then(|table| enabled.get(table)) {
-            Some(node) => selection.includes(workspace, node) && !possibly_keyed.includes(node),
+            Some(node) => selection.includes(workspace, node) && !possibly_keyed.may_have_more(node),
             None => selection.is_everything(),
         };
         is_in_sight && !tables.iter().any(|table| disabled.contains(table))

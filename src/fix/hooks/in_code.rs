@@ -42,9 +42,7 @@ pub fn plan(
 ) -> Vec<&'static str> {
     let workspace = &analysis.workspace;
     let mut listed_in_vars = FxHashSet::default();
-    if let Some(project) = workspace.project {
-        collect_listed(&project.root.settings.get("vars").to_json(), false, &mut listed_in_vars);
-    }
+    collect_listed(&workspace.renderer.vars.0, false, &mut listed_in_vars);
     let configuring = workspace.configuring().iter().copied().collect();
     let editor = Editor { workspace, targets, configuring, listed_in_vars };
     let edited: Vec<_> =

@@ -8,12 +8,13 @@ use rustc_hash::FxHashMap;
 use crate::analysis::Analysis;
 use crate::coverage::{Guard, Protection, Write};
 use crate::dbt::jinja::is_template;
-use crate::dbt::manifest::Node;
+use crate::dbt::manifest::{Node, Phase};
 use crate::dbt::project::{Project, config};
 use crate::dbt::workspace::Workspace;
 use crate::fix::possibly_keyed::PossiblyKeyed;
 use crate::generated::{Hook, PREFIX};
 use crate::model::{Role, Rule};
+use crate::text::same_names;
 
 pub struct RequiredHooks {
     pub node: &'static Node,
@@ -48,8 +49,8 @@ pub fn all(analysis: &Analysis, project: &Project) -> Vec<RequiredHooks> {
     let written = workspace.manifest.nodes.par_iter().filter(|node| node.is_relation() && !node.is_source());
     let enabled = written.filter(|node| node.is_enabled() && !possibly_keyed.includes(node));
     let all = enabled.filter_map(|node| match keyed.get(node.id.0) {
-        Some(protections) => Some(for_node(analysis, node, protections)),
-        None => may_have_lost_key(node).then(|| for_node(analysis, node, &[])),
+        Some(protections) => Some(for_node(analysis, node, protections, possibly_keyed.may_have_more(node))),
+        None => may_have_lost_key(node).then(|| for_node(analysis, node, &[], false)),
     });
     all.collect()
 }
@@ -60,9 +61,25 @@ fn mentions_hook(workspace: &Workspace, project: &Project, node: &Node) -> bool 
         || entry().is_some_and(|text| text.contains(PREFIX))
 }
 
-fn for_node(analysis: &Analysis, node: &'static Node, protections: &[Protection]) -> RequiredHooks {
+fn for_node(
+    analysis: &Analysis,
+    node: &'static Node,
+    protections: &[Protection],
+    may_have_more: bool,
+) -> RequiredHooks {
     let unique = || protections.iter().filter(|found| !found.key.is_foreign());
-    let keys: Vec<_> = unique().map(|found| found.key.columns.clone()).collect();
+    let mut keys: Vec<_> = unique().map(|found| found.key.columns.clone()).collect();
+    // Another target may need a key that the hooks check and that does not show in this one.
+    let ours = Phase::BOTH.into_iter().filter(|_| may_have_more).flat_map(|phase| node.hooks(phase));
+    for key in ours
+        .filter_map(|sql| Hook::parse(&sql))
+        .filter(|hook| hook.applies_to(node))
+        .flat_map(|hook| hook.keys)
+    {
+        if !keys.iter().any(|known| same_names(known, &key)) {
+            keys.push(key);
+        }
+    }
     let guarded = unique().next().filter(|_| !analysis.ignores(&node.id, Rule::UNGUARDED_WRITE));
     let Write { checks: phases, changing_hooks } =
         guarded.map(|found| found.write.clone()).unwrap_or_default();

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::unparsed;
 use crate::dbt::manifest::{Manifest, Node};
 use crate::dbt::project::{Project, Role};
-use crate::keys::{self, HintCache, Keys};
+use crate::keys::{self, Keys, ReachCache};
 use crate::text::{find_word, has_rely_letters, same_name};
 
 pub struct Sibling {
@@ -35,7 +35,7 @@ impl Sibling {
             return Ok(Keys::default());
         }
         let workspace = unparsed::workspace(self.project)?;
-        keys::find(&workspace, &HintCache::new(workspace.renderer))
+        keys::find(&workspace, &ReachCache::new(workspace.renderer))
     }
 
     pub fn has_model(&self, name: &str) -> bool {
