@@ -5,7 +5,6 @@ mod files;
 mod hooks;
 mod journal;
 mod plan;
-mod possibly_keyed;
 mod python_call;
 mod recover;
 mod removal;
@@ -50,15 +49,18 @@ pub fn plan(analysis: &Analysis) -> Result<Plan> {
 
 /// A rule says whether `apply` knows a fix. This takes that back where the edit cannot be made.
 pub fn mark_unfixable(analysis: &Analysis, findings: &mut [Finding]) {
-    let needs_apply = |finding: &Finding| finding.is_error() && finding.remedy != Remedy::Manual;
+    let needs_apply = |finding: &Finding| finding.remedy != Remedy::Manual;
     if analysis.workspace.project.is_none() || !findings.iter().any(needs_apply) {
         return;
     }
     let reason = match plan(analysis) {
-        Ok(plan) if plan.changes.is_empty() && plan.obstacles.is_empty() => {
-            "it has nothing left to write. See the notes".to_owned()
+        Ok(plan) => {
+            plan.mark_unfixable(findings);
+            if !plan.changes.is_empty() {
+                return;
+            }
+            "it has nothing left to write".to_owned()
         }
-        Ok(plan) => return plan.mark_unfixable(findings),
         Err(refusal) => refusal.to_string().replace('\n', ". "),
     };
     for finding in findings.iter_mut().filter(|finding| needs_apply(finding)) {

@@ -7,6 +7,7 @@ use crate::analysis::Analysis;
 use crate::dbt::manifest::{Node, Phase};
 use crate::generated::{Hook, macros};
 use crate::model::{Finding, Remedy, Rule};
+use crate::rules::LEFTOVER_CODE;
 
 /// The new state of one file.
 pub struct Change {
@@ -65,6 +66,14 @@ impl Plan {
         for finding in findings.iter_mut().filter(|finding| finding.rule == Rule::UNGUARDED_WRITE) {
             if let Some(reason) = self.obstacles.get(finding.node) {
                 finding.mark_manual(reason);
+            }
+        }
+        for finding in findings.iter_mut().filter(|finding| finding.rule == LEFTOVER_CODE) {
+            let file = &finding.location.file.shown;
+            if self.changes.binary_search_by(|change| change.shown.cmp(file)).is_err() {
+                finding.mark_manual(
+                    "it is shared through an anchor or a link, or is in a package, so remove it yourself",
+                );
             }
         }
     }

@@ -111,6 +111,11 @@ pub fn call(code: &str) -> Option<Call> {
     macro_call(Stamp::read(code).filter(Stamp::is_intact)?.body)
 }
 
+/// The table that has the key, given the call in `test`.
+pub fn table(workspace: &Workspace, call: &Call, test: &Node) -> Option<&'static Node> {
+    workspace.called(&Call::from_value(call.positional.first()?.clone())?, test)
+}
+
 fn macro_call(code: &str) -> Option<Call> {
     let call = tags(code).find(|tag| tag.body.starts_with(PREFIX))?.body;
     Call::parse(

@@ -162,17 +162,16 @@ impl Reach {
     }
 
     pub fn of_python(source: &str) -> Self {
-        let mut reach = Self::default();
-        reach.words = words::in_python(source).into_iter().filter(|word| word.harmless.is_none()).collect();
+        let words = words::in_python(source).into_iter().filter(|word| word.harmless.is_none()).collect();
+        let mut reach = Self { words, ..Self::default() };
         reach.fields.extend(source.split(['\'', '"']).map(str::to_owned));
         reach.read_ddl(source);
         reach
     }
 
     fn of(template: &str) -> Self {
-        let mut reach = Self::default();
-        reach.words =
-            words::in_template(template).into_iter().filter(|word| word.harmless.is_none()).collect();
+        let words = words::in_template(template).into_iter().filter(|word| word.harmless.is_none()).collect();
+        let mut reach = Self { words, ..Self::default() };
         for piece in words::pieces(template).iter().filter(|piece| piece.harmless.is_none()) {
             let comments = sql::tokens(&piece.text).filter(|token| token.kind == sql::Kind::Comment);
             let ends = comments.flat_map(|comment| [comment.span.start, comment.span.end]);

@@ -2,6 +2,7 @@
 
 mod blind_test;
 mod inert_rely;
+mod leftover_code;
 mod outdated_macros;
 mod unguarded_write;
 mod unresolved_rely;
@@ -11,6 +12,7 @@ mod untested_key;
 use rayon::prelude::*;
 
 pub use blind_test::RULE as BLIND_TEST;
+pub use leftover_code::RULE as LEFTOVER_CODE;
 
 use crate::analysis::Analysis;
 use crate::model::{Finding, Rule};
@@ -25,6 +27,7 @@ pub const RULES: &[(Rule, Check)] = &[
     (untested_foreign_key::RULE, untested_foreign_key::check),
     (unresolved_rely::RULE, unresolved_rely::check),
     (outdated_macros::RULE, outdated_macros::check),
+    (leftover_code::RULE, leftover_code::check),
     (inert_rely::RULE, inert_rely::check),
 ];
 

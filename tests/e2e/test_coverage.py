@@ -181,3 +181,25 @@ def test_our_test_left_disabled_by_a_partial_parse_makes_the_manifest_stale(new_
     assert "--no-partial-parse" in done.stderr
     project.parse()
     assert findings(project) == {}
+
+
+def test_a_leftover_hook_or_test_is_reported_behind_an_anchor_too(new_project):
+    project = new_project()
+    add_orders(project)
+    apply(project)
+    hook = "{{ rely_fix_check_table([['id']]) }}"
+    for name in "ab":
+        project.write(f"seeds/{name}.csv", "id\n1\n")
+    seeds = f'seeds:\n- name: a\n  config: &shared\n    post_hook: ["{hook}"]\n- name: b\n  config: *shared\n'
+    project.write("seeds/seeds.yml", seeds)
+    properties = project.folder / "models/marts/orders.yml"
+    properties.write_text(properties.read_text().replace("RELY", "NORELY"))
+
+    def leftovers():
+        done = project.tool("check", "--format", "json")
+        assert done.returncode == 0, done.stdout + done.stderr
+        return sorted((found["node"].split(".")[2], found["fixable"]) for found in json.loads(done.stdout)["findings"])
+
+    assert leftovers() == [("a", False), ("b", False), ("orders", True), ("orders", True)]
+    project.tool("apply")
+    assert leftovers() == [("a", False), ("b", False)]

@@ -6,10 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Files;
 use crate::analysis::Analysis;
+use crate::analysis::possibly_keyed::PossiblyKeyed;
 use crate::coverage::Protection;
 use crate::dbt::manifest::Node;
 use crate::fix::plan::Plan;
-use crate::fix::possibly_keyed::PossiblyKeyed;
 use crate::generated::test;
 use crate::model::{File, Rule};
 

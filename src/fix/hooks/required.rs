@@ -6,12 +6,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::analysis::Analysis;
+use crate::analysis::possibly_keyed::PossiblyKeyed;
 use crate::coverage::{Guard, Protection, Write};
 use crate::dbt::jinja::is_template;
 use crate::dbt::manifest::{Node, Phase};
 use crate::dbt::project::{Project, config};
 use crate::dbt::workspace::Workspace;
-use crate::fix::possibly_keyed::PossiblyKeyed;
 use crate::generated::{Hook, PREFIX};
 use crate::model::{Role, Rule};
 use crate::text::same_names;

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::analysis::Analysis;
+use super::Analysis;
 use crate::dbt::manifest::Node;
 use crate::model::Rule;
 

@@ -1,5 +1,7 @@
 //! The selected keys of a loaded project, and how each is protected. Every command starts from this.
 
+pub mod possibly_keyed;
+
 use anyhow::Result;
 
 use crate::coverage::overrides::Override;
