@@ -30,10 +30,10 @@ fn the_patch_gives_the_same_tree_and_a_second_run_changes_nothing() {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, &patch).unwrap();
         patched.git(&["apply", file.path().to_str().unwrap()]);
-        assert_eq!(applied.run(&["apply"]).exits(0).stdout, patch);
+        assert_eq!(applied.run(&["apply"]).works().stdout, patch);
         assert!(applied.tree() == patched.tree());
 
-        assert_eq!(applied.run(&["apply"]).exits(0).stdout, "");
+        assert_eq!(applied.run(&["apply"]).works().stdout, "");
         applied.run(&["diff", "--exit-code"]).exits(0);
         applied.run(&["check"]).refuses(&["stale", "dbt parse"]);
         assert!(applied.tree() == patched.tree());
@@ -64,7 +64,7 @@ fn a_selection_leaves_the_other_models_alone() {
             && !patch.contains("inc_merge")
             && !patch.contains("b/dbt_project.yml")
     );
-    project.run(&["apply"]).exits(0);
+    project.run(&["apply"]).works();
     assert_eq!(project.run(&["apply", "--select", "inc_append"]).exits(0).stdout, "");
 }
 
@@ -165,7 +165,7 @@ fn a_properties_entry_behind_an_anchor_takes_its_hook_in_the_project_file() {
     let project = Project::awkward("1.12");
     project.replace("seeds/_seeds.yml", "seed_post_hook\n    config:", "seed_post_hook\n    config: &shared");
     let before = project.read("seeds/_seeds.yml");
-    project.run(&["apply"]).exits(0);
+    project.run(&["apply"]).works();
     assert_eq!(project.read("seeds/_seeds.yml"), before);
     assert!(
         project
@@ -307,7 +307,7 @@ mod unix {
     #[test]
     fn ctrl_c_during_the_write_leaves_all_files_or_none() {
         let done = Project::awkward("1.12");
-        done.run(&["apply"]).exits(0);
+        done.run(&["apply"]).works();
         for _ in 0..3 {
             let project = Project::awkward("1.12");
             let before = project.tree();
@@ -319,7 +319,7 @@ mod unix {
             if apply.try_wait().unwrap().is_none() {
                 Command::new("sh").args(["-c", &format!("kill -INT {}", apply.id())]).status().unwrap();
             }
-            let expected = if apply.wait().unwrap().success() { done.tree() } else { before };
+            let expected = if apply.wait().unwrap().code() == Some(1) { done.tree() } else { before };
             assert!(project.tree() == expected);
         }
     }

@@ -37,7 +37,7 @@ const VERDICTS: &[(&str, &str, &str)] = &[
     ("primary_key id ts", UNTESTED, "custom_timeseries unique_expression"),
     (
         "primary_key id ts primary_key id",
-        "inert-rely unguarded-write untested-key",
+        "blind-test inert-rely unguarded-write untested-key",
         "pk_timeseries_in_columns",
     ),
     ("primary_key dbt_scd_id", UNTESTED, "snapshot_meta snapshot_column_constraint"),

@@ -106,7 +106,7 @@ fn stat_counts_as_git_does() {
         stat.lines().filter_map(|line| line.split_once('|')?.1.split_whitespace().next()?.parse().ok());
     assert_eq!(ours.collect::<Vec<usize>>(), numstat.lines().map(total).collect::<Vec<_>>());
 
-    project.run(&["apply"]).exits(0);
+    project.run(&["apply"]).works();
     assert_eq!(project.run(&["diff", "--stat", "--exit-code"]).exits(0).stdout, "");
 }
 

@@ -61,7 +61,7 @@ fn killed_between_two_renames() -> Project {
 }
 
 fn after(project: Project, command: &str) -> Tree {
-    project.run(&[command]).exits(0);
+    project.run(&[command]).works();
     project.tree()
 }
 

@@ -10,7 +10,7 @@ const ORDERS: &str = "models/marts/orders.sql";
 const GUARD_MACRO: &str = "macros/dbt_rely_fix/guard.sql";
 
 fn applied(project: Project) -> Project {
-    project.run(&["apply"]).exits(0);
+    project.run(&["apply"]).works();
     project
 }
 
@@ -29,7 +29,7 @@ fn the_project_is_as_it_was_with_no_manifest_and_no_dbt() {
         let project = make();
         let has_folders = || ["macros", "tests"].map(|folder| project.path(folder).exists());
         let (mut before, folders) = (project.tree(), has_folders());
-        project.run(&["apply"]).exits(0);
+        project.run(&["apply"]).works();
         fs::remove_file(project.path(MANIFEST)).unwrap();
         before.retain(|path, _| !path.ends_with(MANIFEST));
 

@@ -7,6 +7,7 @@ mod from_constraints;
 mod from_disabled;
 mod from_hooks;
 mod from_macros;
+mod other_targets;
 mod reach;
 mod scanner;
 pub mod settings;

@@ -3,7 +3,7 @@
 use super::found::{Keys, UnresolvedRely};
 use super::reach::{Reach, ReachCache};
 use super::variants::Variants;
-use super::{values, words};
+use super::{other_targets, words};
 use crate::databricks::ddl::{self, Statement};
 use crate::databricks::sql;
 use crate::dbt::jinja::{Assumptions, BRANCH, UNKNOWN, is_template};
@@ -32,7 +32,12 @@ impl Scanner<'_> {
         let mut reach = self.cache.of(own, node);
         let mut targets = vec![(Assumptions::new(), node)];
         if reach.reads_node && node.is_relation() {
-            targets.append(&mut values::in_other_targets(self.workspace, self.cache, node, &mut reach));
+            targets.append(&mut other_targets::in_other_targets(
+                self.workspace,
+                self.cache,
+                node,
+                &mut reach,
+            ));
         }
         if !reach.may_add_key() {
             return;

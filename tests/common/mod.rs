@@ -60,6 +60,15 @@ impl Run {
         self
     }
 
+    /// The command did its work. All that it may have left is the awkward project's invalid DDL.
+    #[track_caller]
+    pub fn works(self) -> Self {
+        let errors: Vec<_> = self.stderr.lines().filter(|line| line.starts_with("error")).collect();
+        assert!(errors.iter().all(|line| line.starts_with("error[inert-rely]")), "{}", self.stderr);
+        let status = i32::from(!errors.is_empty());
+        self.exits(status)
+    }
+
     /// The command could not run, and its error holds each of `words`.
     #[track_caller]
     pub fn refuses(self, words: &[&str]) {

@@ -164,23 +164,52 @@ MODELS = {
     ),
     "view": (constraint("RELY", config={"materialized": "view"}), ["inert-rely"]),
     "disabled": (constraint("RELY", config={"enabled": False}), NOTHING),
-    "disabled_in_code": (
-        "{{ config(enabled=false) }}" + hook(f"{ADD} RELY"), NOTHING),
+    "disabled_in_code": ("{{ config(enabled=false) }}" + hook(f"{ADD} RELY"), NOTHING),
     "enabled_in_prod": ("{{ config(enabled=target.name == 'prod') }}" + hook(f"{ADD} RELY"), ID),
     "enabled_by_variable": (constraint("RELY", config={"enabled": "{{ var('on', false) | as_bool }}"}), ID),
-    "meta_by_target": (
-        {"config": {"meta": {"by": IN_PROD}, "post_hook": ADD + " {{ config.get('meta').by }}"}}, ID),
+    "meta_by_target": ({"config": {"meta": {"by": IN_PROD}, "post_hook": ADD + " {{ config.get('meta').by }}"}}, ID),
     "code_meta_by_target": (
-        "{{ config(meta={'chosen': 'RELY' if target.name == 'prod' else ''}) }}" + hook(ADD + " {{ model.meta.chosen }}"), ID),
+        "{{ config(meta={'chosen': 'RELY' if target.name == 'prod' else ''}) }}"
+        + hook(ADD + " {{ model.meta.chosen }}"),
+        ID,
+    ),
     "meta_columns_by_target": (
-        {"config": {"meta": {"on": "{{ 'code' if target.name == 'prod' else 'id' }}"}, "post_hook": "alter table {{ this }} add unique ({{ model.config.meta.on }}) rely"}}, ["unique code", "unique id"]),
+        {
+            "config": {
+                "meta": {"on": "{{ 'code' if target.name == 'prod' else 'id' }}"},
+                "post_hook": "alter table {{ this }} add unique ({{ model.config.meta.on }}) rely",
+            }
+        },
+        ["unique code", "unique id"],
+    ),
     "column_list_by_target": (
-        {"constraints": [{"type": "primary_key", "columns": ["{{ 'code' if target.name == 'prod' else 'id' }}"], "expression": "RELY"}]}, ["primary_key code", *ID]),
+        {
+            "constraints": [
+                {
+                    "type": "primary_key",
+                    "columns": ["{{ 'code' if target.name == 'prod' else 'id' }}"],
+                    "expression": "RELY",
+                }
+            ]
+        },
+        ["primary_key code", *ID],
+    ),
     "second_key_by_query": (
-        hook(f"{ADD} rely;" + when("execute and run_query('select 1') | length > 3", "alter table {{ this }} add unique (code) rely")), [*ID, *UNRESOLVED]),
+        hook(
+            f"{ADD} rely;"
+            + when("execute and run_query('select 1') | length > 3", "alter table {{ this }} add unique (code) rely")
+        ),
+        [*ID, *UNRESOLVED],
+    ),
     "meta_that_nothing_reads": ("{{ config(meta={'unread': 'add unique (id) rely'}) }}", UNRESOLVED),
-    "prose_in_log": (hook("{% for c in adapter.get_columns_in_relation(this) %}{{ log('No RELY') }}{% endfor %}" + ADD), NOTHING),
-    "column_in_check": (hook(when("var('checks', true)", "alter table {{ this }} add constraint c check (rely > 0)")), NOTHING),
+    "prose_in_log": (
+        hook("{% for c in adapter.get_columns_in_relation(this) %}{{ log('No RELY') }}{% endfor %}" + ADD),
+        NOTHING,
+    ),
+    "column_in_check": (
+        hook(when("var('checks', true)", "alter table {{ this }} add constraint c check (rely > 0)")),
+        NOTHING,
+    ),
     "column_in_custom_check": (constraint("CHECK (rely > 0)", "custom"), NOTHING),
     "column_in_query": ("with a as (select max(1) rely, {{ modules.re.escape('x') }}, 2 as rely)", NOTHING),
     "declared": (DECLARED, ["unique code"]),
