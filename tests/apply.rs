@@ -172,7 +172,7 @@ fn a_properties_entry_behind_an_anchor_takes_its_hook_in_the_project_file() {
             .read("dbt_project.yml")
             .contains("rely_fix_check_table([['id']], node='seed.awkward.seed_post_hook')")
     );
-    assert_eq!(project.run(&["apply"]).exits(0).stdout, "");
+    assert_eq!(project.run(&["apply"]).works().stdout, "");
 }
 
 /// Gives `orders` this code, as if dbt had parsed it.
