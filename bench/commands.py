@@ -1,100 +1,117 @@
-"""Times each command as a whole process, beside dbtective and dbt-bouncer, and prints a Markdown table.
+"""Times the commands, and prints the tables of docs/performance.md.
 
-usage: python3 bench/commands.py [MODELS...]
+usage: python3 bench/commands.py real FOLDER   `check` beside dbtective, on each parsed dbt project in FOLDER
+       python3 bench/commands.py generated     the same on generated projects
+       python3 bench/commands.py all           every command and format
+       python3 bench/commands.py growth        what ten times the input costs
 
-Needs Linux, GNU time and `tests/lab/lab setup`. It builds the release binary and installs the two peers itself.
+Needs Linux, GNU time and `tests/lab/lab setup`. It builds the release binary and installs dbtective itself.
 """
 
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+from timing import Command, measure
 
 from projects import REPO, Shape, build
 
 BINARY = REPO / "target/release/dbt-rely-fix"
-PEERS = REPO / "bench/.venv/bin"
-PEER_CONFIGS = {
-    "dbtective.yml": "manifest_tests: [{type: has_unique_test, applies_to: [models]}]",
-    "dbt-bouncer.yml": "{dbt_artifacts_dir: target, manifest_checks: [{name: check_model_has_unique_test}]}",
+BARE_READ = REPO / "target/release/examples/bare-read"
+DBTECTIVE = REPO / "bench/.venv/bin/dbtective"
+GENERATED = {
+    "A YAML file each": Shape(),
+    "One YAML file": Shape(one_file=True),
+    "NORELY and prose": Shape(prose=True),
+    "The same, one file": Shape(prose=True, one_file=True),
+    "Long descriptions": Shape(prose=True, sentences=10),
+    "Every model keyed": Shape(all_rely=True),
 }
-ROUNDS = 5
-SLOW_SECONDS = 1.5
+FORMATS = ["concise", "json", "sarif", "github", "gitlab", "junit", "markdown"]
+# What grows, and its smaller size.
+GROWTH = {"models": 1_000, "keys": 10, "hooks": 10, "macros": 500, "sentences": 5}
 
 
-@dataclass
-class Timing:
-    command: list[str | Path]
-    seconds: list[float] = field(default_factory=list)
-    peak_kib: int = 0
-
-    def run(self, folder: Path) -> None:
-        """The first run measures memory and fills the file cache. If it is slow, it is the only one."""
-        if not self.peak_kib:
-            with tempfile.NamedTemporaryFile("r") as report:
-                seconds = self.call(["/usr/bin/time", "--quiet", "--format=%M", f"--output={report.name}"], folder)
-                self.peak_kib = int(report.read())
-            self.seconds += [seconds] * ROUNDS if seconds > SLOW_SECONDS else []
-        elif len(self.seconds) < ROUNDS:
-            self.seconds.append(self.call([], folder))
-
-    def call(self, wrapper: list[str], folder: Path) -> float:
-        start = time.perf_counter()
-        done = subprocess.run([*wrapper, *self.command], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        elapsed = time.perf_counter() - start
-        if done.returncode not in (0, 1):
-            sys.exit(f"{self.command} could not run in {folder}:\n{done.stderr.decode()}")
-        return elapsed
-
-    @property
-    def median(self) -> float:
-        return statistics.median(self.seconds)
-
-    def cell(self, with_memory: bool = False) -> str:
-        return f"{self.median * 1000:,.0f} ms" + (f", {self.peak_kib // 1024:,} MiB" if with_memory else "")
+def tool(arguments: str) -> Command:
+    """With --manifest, a stale one is an error and no reason to run dbt."""
+    takes_manifest = not arguments.startswith(("remove", "scan"))
+    return [BINARY, *arguments.split(), *["--manifest", "target/manifest.json"] * takes_manifest]
 
 
-def measure(label: str, folder: Path) -> str:
-    """The commands take turns, so that a busy moment slows all alike."""
-    for name, text in PEER_CONFIGS.items():
-        (folder / name).write_text(text)
-    check, listing, diff, apply = (Timing([BINARY, name]) for name in ("check", "list", "diff", "apply"))
-    dbtective = Timing([PEERS / "dbtective", "run", "--only-manifest"])
-    bouncer = Timing([PEERS / "dbt-bouncer", "run", "--config-file", "dbt-bouncer.yml"])
-    patch = subprocess.run([BINARY, "diff"], cwd=folder, capture_output=True, check=True).stdout
-    for _ in range(ROUNDS + 1):
-        applies = len(apply.seconds) < ROUNDS
-        for timing in (check, dbtective, bouncer, listing, diff, apply):
-            timing.run(folder)
-        if patch and applies:
-            subprocess.run(["git", "apply", "--reverse"], cwd=folder, input=patch, check=True)
-    size = (folder / "target/manifest.json").stat().st_size / 1e6
-    cells = [label, f"{size:,.0f} MB", check.cell(True), dbtective.cell(True), f"{dbtective.median / check.median:.1f}"]
-    return "| " + " | ".join([*cells, bouncer.cell(True), listing.cell(), diff.cell(), apply.cell()]) + " |"
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def main(sizes: list[int]) -> None:
-    subprocess.run(["cargo", "build", "--quiet", "--release", "--locked"], cwd=REPO, check=True)
-    if not (PEERS / "dbtective").exists():
-        subprocess.run([sys.executable, "-m", "venv", PEERS.parent], check=True)
-        subprocess.run([PEERS / "pip", "install", "--quiet", "dbtective==0.3.5", "dbt-bouncer==4.3.0"], check=True)
-    shapes = [Shape(models, one_file) for models in sizes for one_file in (False, True)]
-    shapes += [Shape(models, one_file=True, all_rely=True) for models in sizes if models > 20]
-    print("| Project | Manifest | `check` | dbtective | Ratio | dbt-bouncer | `list` | `diff` | `apply` |")
-    print("| --- |" + " ---: |" * 8)
-    # In memory, so that the time of `apply` leaves out the disk flush.
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
-        scratch = Path(name)
-        print(measure("`sample_project`", shutil.copytree(REPO / "sample_project", scratch / "sample")), flush=True)
-        for shape in shapes:
-            for folder, when in zip(build(scratch, shape, BINARY), ("before", "after"), strict=True):
-                print(measure(f"{shape}, {when} `apply`", folder), flush=True)
-                shutil.rmtree(folder)
+def heading(*cells: str) -> None:
+    row(*cells)
+    row("---", *["---:"] * (len(cells) - 1))
+
+
+def beside_dbtective(projects: Iterable[tuple[str, Path]]) -> None:
+    if not DBTECTIVE.exists():
+        subprocess.run([sys.executable, "-m", "venv", DBTECTIVE.parent.parent], check=True)
+        subprocess.run([DBTECTIVE.with_name("pip"), "install", "--quiet", "dbtective==0.3.5"], check=True)
+    heading("Project", "Manifest", "Bare read", "`check`", "dbtective", "Speed", "Memory")
+    for label, folder in projects:
+        (folder / "dbtective.yml").write_text("manifest_tests: [{type: has_unique_test, applies_to: [models]}]")
+        bare, ours, theirs = measure(folder, [BARE_READ], tool("check"), [DBTECTIVE, "run", "--only-manifest"])
+        size = f"{(folder / 'target/manifest.json').stat().st_size / 1e6:,.0f} MB"
+        speed, memory = f"{theirs.seconds / ours.seconds:.1f}x", f"{ours.peak_mib} / {theirs.peak_mib} MiB"
+        row(label, size, bare, ours, theirs, speed, memory)
+
+
+def real(folder: Path) -> None:
+    manifests = sorted(folder.rglob("target/manifest.json"), key=lambda path: path.stat().st_size)
+    beside_dbtective((path.parent.parent.name, path.parent.parent) for path in manifests)
+
+
+def generated(scratch: Path) -> None:
+    beside_dbtective(
+        (label + when, folder)
+        for label, shape in GENERATED.items()
+        for when, folder in zip(["", ", after `apply`"], build(scratch, shape, BINARY), strict=True)
+    )
+
+
+def all_commands(scratch: Path) -> None:
+    """Each `remove` undoes the `apply` before it, so every command finds the same project."""
+    commands = ["check", *(f"check --format {name}" for name in FORMATS), "list", "list --format json", "diff"]
+    commands += ["diff --format markdown", "scan", "apply", "remove"]
+    projects = [shutil.copytree(REPO / "sample_project", scratch / "sample")]
+    projects += [build(scratch, shape, BINARY)[0] for shape in (Shape(), Shape(all_rely=True))]
+    heading("Command", "The sample", "200 keys", "2,000 keys")
+    for command, *timings in zip(
+        commands, *(measure(folder, *map(tool, commands)) for folder in projects), strict=True
+    ):
+        row(f"`{command}`", *timings)
+
+
+def growth(scratch: Path) -> None:
+    heading("Ten times the", "From", "`check`", "`diff`", "`check` after `apply`")
+    for name, size in GROWTH.items():
+        timings = []
+        for factor in (1, 10):
+            change: dict[str, Any] = {name: size * factor}
+            before, after = build(scratch, replace(Shape(models=1_000), **change), BINARY)
+            timings.append(measure(before, tool("check"), tool("diff")) + measure(after, tool("check")))
+        row(
+            name, f"{size:,}", *(f"{large.seconds / small.seconds:.1f}x" for small, large in zip(*timings, strict=True))
+        )
 
 
 if __name__ == "__main__":
-    main([int(size) for size in sys.argv[1:]] or [20, 2_000, 20_000])
+    subprocess.run(["cargo", "build", "--quiet", "--release", "--locked", "--bins", "--examples"], cwd=REPO, check=True)
+    # In memory, so that the time of `apply` leaves out the disk flush.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
+        match sys.argv[1:]:
+            case ["real", folder]:
+                real(Path(folder))
+            case ["generated" | "all" | "growth" as table]:
+                {"generated": generated, "all": all_commands, "growth": growth}[table](Path(scratch))
+            case _:
+                sys.exit(__doc__)

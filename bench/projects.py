@@ -8,52 +8,66 @@ import json
 import os
 import shutil
 import subprocess
-from dataclasses import dataclass
+import tempfile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parent.parent
 GROUP = 20
 MARK = "g00000"
 FACTS = ["customer_id", "status", "country", "amount", "created_at", "updated_at"]
+PROSE = ["Reports rely on it.", "Teams rely heavily on this.", "It is entirely new.", "Use it, but do not rely."]
 REPEATED_SECTIONS = {"nodes", "parent_map", "child_map"}
 
 
 @dataclass(frozen=True)
 class Shape:
-    models: int
-    one_file: bool
+    models: int = 2_000
+    one_file: bool = False
     all_rely: bool = False
-
-    def __str__(self) -> str:
-        files = "one YAML file" if self.one_file else "a YAML file each"
-        return f"{self.models:,} models, {files}" + (", all RELY" if self.all_rely else "")
+    # The other tables say NORELY, and descriptions use the word "rely".
+    prose: bool = False
+    # For each keyed model.
+    keys: int = 1
+    hooks: int = 0
+    macros: int = 0
+    # In each description.
+    sentences: int = 1
 
     def marks(self) -> list[str]:
         return [f"g{group:05}" for group in range(self.models // GROUP)]
 
 
-def model(index: int, all_rely: bool) -> tuple[str, str]:
+def model(index: int, shape: Shape) -> tuple[str, str]:
     """The SQL and the YAML of one model of a chain. Of the RELY keys, half are composite and have no test."""
     name, key = f"{MARK}_model_{index}", f"{MARK}_id"
-    has_rely = all_rely or index % 10 == 7
+    has_rely = shape.all_rely or index % 10 == 7
     is_composite = has_rely and index > 10
     materialized = "view" if index % 10 < 3 and not has_rely else "incremental" if index % 4 == 1 else "table"
+    codes = [f"code_{number}" for number in range(1, shape.keys if has_rely else 1)]
     source = f"{{{{ ref('{MARK}_model_{index - 1}') }}}}" if index % 10 else "{{ source('raw', 'events') }}"
-    selected = ",\n".join(f"        {column}" for column in [key, *FACTS])
+    selected = ",\n".join(f"        {column}" for column in [key, *FACTS, *codes])
     sql = (
         f"{{{{ config(materialized='{materialized}', on_schema_change='fail') }}}}\n\n"
         f"with source as (\n    select\n{selected}\n    from {source}\n)\n\n"
         "select *\nfrom source\nwhere status <> 'cancelled'\n"
     )
-    lines = [f"  - name: {name}", f"    description: One row per event, after step {index} of its pipeline."]
-    if has_rely:
+
+    def described(text: str) -> str:
+        return " ".join([text] * shape.sentences + [PROSE[index % len(PROSE)]] * shape.prose)
+
+    lines = [f"  - name: {name}", f"    description: {described(f'One row per event, after step {index}.')}"]
+    if has_rely or (shape.prose and materialized != "view"):
         columns = f"{key}, created_at" if is_composite else key
-        lines += ["    config:", "      contract: {enforced: true}", "    constraints:", "      - type: primary_key"]
-        lines += [f"        columns: [{columns}]", "        expression: RELY"]
+        hooks = [f"grant select on {{{{ this }}}} to team_{number}" for number in range(shape.hooks * has_rely)]
+        lines += ["    config:", "      contract: {enforced: true}"] + [f"      post_hook: {hooks}"] * bool(hooks)
+        lines += ["    constraints:", "      - type: primary_key", f"        columns: [{columns}]"]
+        lines.append(f"        expression: {'RELY' if has_rely else 'NORELY'}")
+        lines += [f"      - {{type: custom, expression: unique ({code}) RELY}}" for code in codes]
     lines.append("    columns:")
-    for column in [key, *FACTS]:
-        lines += [f"      - name: {column}", f"        description: The event's {column}, as the source system has it."]
-        lines.append("        data_type: string")
+    for column in [key, *FACTS, *codes]:
+        description = described(f"The event's {column}, as the source system has it.")
+        lines += [f"      - name: {column}", f"        description: {description}", "        data_type: string"]
         tests = {key: "not_null" if is_composite else "unique, not_null", "status": "not_null"}.get(column)
         lines += [f"        data_tests: [{tests}]"] if tests else []
     return sql, "\n".join(lines) + "\n"
@@ -68,10 +82,13 @@ def write_files(folder: Path, shape: Shape) -> None:
     shutil.copytree(REPO / "sample_project", folder, ignore=shutil.ignore_patterns("models", "seeds", "target"))
     write(folder / "dbt_project.yml", "name: shop\nprofile: shop\n")
     write(folder / "models/sources.yml", "sources:\n  - name: raw\n    tables:\n      - name: events\n")
+    for number in range(shape.macros):
+        body = f"coalesce({{{{ label_{number // 2}(column) }}}}, '{number}')" if number else "{{ column }}"
+        write(folder / f"macros/label_{number}.sql", f"{{% macro label_{number}(column) %}}{body}{{% endmacro %}}\n")
     header, entries = "version: 2\n\nmodels:\n", []
     for mark in shape.marks():
         for index in range(GROUP):
-            sql, entry = (text.replace(MARK, mark) for text in model(index, shape.all_rely))
+            sql, entry = (text.replace(MARK, mark) for text in model(index, shape))
             write(folder / f"models/{mark}/{mark}_model_{index}.sql", sql)
             if shape.one_file:
                 entries.append(entry)
@@ -120,18 +137,12 @@ def write_manifest(folder: Path, shape: Shape, of_group: str) -> None:
 
 def build(scratch: Path, shape: Shape, binary: Path) -> tuple[Path, Path]:
     """The project before `apply`, and after it and a new parse."""
-    group = scratch / f"group-{shape.one_file}-{shape.all_rely}"
-    if not group.exists():
-        write_files(group, Shape(GROUP, shape.one_file, shape.all_rely))
-        write(group / "before.json", parse(group))
-        subprocess.run([binary, "apply"], cwd=group, check=True, capture_output=True)
-        write(group / "after.json", parse(group))
-    before, after = (
-        scratch / f"{shape.models}-{shape.one_file}-{shape.all_rely}-{when}" for when in ("before", "after")
-    )
+    group, before, after = (Path(tempfile.mkdtemp(dir=scratch)) / "shop" for _ in range(3))
+    write_files(group, replace(shape, models=GROUP))
     write_files(before, shape)
-    write_manifest(before, shape, (group / "before.json").read_text())
+    write_manifest(before, shape, parse(group))
     shutil.copytree(before, after)
-    subprocess.run([binary, "apply"], cwd=after, check=True, capture_output=True)
-    write_manifest(after, shape, (group / "after.json").read_text())
+    for folder in (group, after):
+        subprocess.run([binary, "apply"], cwd=folder, check=True, capture_output=True)
+    write_manifest(after, shape, parse(group))
     return before, after
