@@ -185,7 +185,7 @@ fn may_hide_key(problem: &Problem) -> bool {
     match problem.kind {
         ProblemKind::UnresolvedRely => !is_ignored_in_file(text, "unresolved-rely"),
         ProblemKind::Unreadable => {
-            regex::regex!(r"\bRELY\b|(?i:(\)|key|enforced)\s+rely\b)").is_match(text)
+            regex::regex!(r"\bRELY\b|\brely=True|(?i:(\)|key|enforced)\s+rely\b)").is_match(text)
                 && !is_ignored_in_file(text, "unread-file")
         }
         ProblemKind::UnreadableQuery | ProblemKind::MissingReason => false,

@@ -89,6 +89,15 @@ pub(super) fn rely_offsets(text: &[u8]) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Does it hold the word, other than in the English "we rely on"?
 pub fn holds_rely(text: impl AsRef<[u8]>) -> bool {
-    rely_offsets(text.as_ref()).next().is_some()
+    let text = text.as_ref();
+    let is_english = |rest: &[u8]| {
+        let starts =
+            |word: &[u8]| rest.get(4..4 + word.len()).is_some_and(|next| next.eq_ignore_ascii_case(word));
+        rest[1..].starts_with(b"ely")
+            && (starts(b" on ") || starts(b" upon "))
+            && !(starts(b" on update ") || starts(b" on delete "))
+    };
+    rely_offsets(text).any(|at| !is_english(&text[at..]))
 }

@@ -69,7 +69,7 @@ pub struct Check {
     pub place: Place,
     /// The outermost call that led there, if the count is in a helper function.
     pub called_from: Option<Place>,
-    /// False where a row count and a distinct count only stand side by side, for a person to compare.
+    /// False where a row count and a distinct count only stand side by side, or groups are only sorted by size.
     pub is_compared: bool,
     /// Why it may not run as its SQL says, such as a tool's version that the files do not show.
     pub caveat: Option<&'static str>,

@@ -33,10 +33,14 @@ impl Notebook {
             Format::Python => Language::Python,
             _ => Language::Unsupported,
         };
-        let Some(header) = regex!(r"\A\s*(#|--|//) Databricks notebook source").find(&text) else {
-            return Ok(Self { cells: vec![(language, text)], ..Self::default() });
+        let separator = regex!(r"(?mR)^(#|--|//) COMMAND -{10}[ \t]*$");
+        let start = match regex!(r"\A\s*(#|--|//) Databricks notebook source").find(&text) {
+            Some(header) => header.end(),
+            // SQL that was copied from a notebook keeps its cells, and has no semicolon between them.
+            None if language == Language::Sql && separator.is_match(&text) => 0,
+            None => return Ok(Self { cells: vec![(language, text)], ..Self::default() }),
         };
-        let sources = regex!(r"(?mR)^(#|--|//) COMMAND -{10}[ \t]*$").split(&text[header.end()..]);
+        let sources = separator.split(&text[start..]);
         let cells = sources.zip(1..).filter_map(|(source, number)| {
             cell(without_magic_marks(text.part(range_in(&text, source))).in_cell(number), language)
         });

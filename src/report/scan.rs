@@ -12,6 +12,7 @@ pub fn report(scan: Scan) -> Report {
     let errors = scan.findings.iter().filter(|finding| finding.is_error()).count();
     let read = match (count(scan.file_count, "file"), scan.project_count) {
         (files, 0) => files,
+        (_, projects) if scan.file_count == 0 => count(projects, "dbt project"),
         (files, projects) => format!("{files} and {}", count(projects, "dbt project")),
     };
     let keys = count(scan.keys.len(), "RELY key");

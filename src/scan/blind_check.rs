@@ -83,8 +83,10 @@ fn finding(check: &Check, Cause { how, name, key }: &Cause, locations: &mut Loca
             let written = format!("it is a guess that `{}` here is the key's `{name}`", check.table);
             written + legend(&[&check.table, name])
         }),
-        (!check.is_compared)
-            .then(|| "the two counts only stand side by side, so this may be a report".to_owned()),
+        (!check.is_compared).then(|| match check.shape {
+            Shape::GroupCount => "the counts are only sorted, so this may be a report".to_owned(),
+            _ => "the two counts only stand side by side, so this may be a report".to_owned(),
+        }),
         check.caveat.map(str::to_owned),
     ];
     let is_sure = doubts.iter().all(Option::is_none);
@@ -92,12 +94,14 @@ fn finding(check: &Check, Cause { how, name, key }: &Cause, locations: &mut Loca
     let message = format!("this {} check {passes} even if `{table}` has duplicates", check.tool.name());
     let (label, effect) = match check.shape {
         Shape::DistinctCount => {
-            ("taken to be the row count", "takes a distinct count of the key for a row count")
+            ("counts the distinct keys", "takes a distinct count of the key for a row count")
         }
         Shape::FanOut | Shape::InnerFanOut => {
-            ("counted without the join", "drops a join on the key from a count")
+            ("counts the rows of a join on the key", "drops a join on the key from a count")
         }
-        Shape::GroupCount | Shape::Window => ("taken to be 1", "takes the count of each key to be 1"),
+        Shape::GroupCount | Shape::Window => {
+            ("counts the rows of each key", "takes the count of each key to be 1")
+        }
     };
     let source = if key.is_live { "is in the audit" } else { "is declared" };
     let notes = [

@@ -14,7 +14,7 @@ pub fn finding(problem: &Problem, locations: &mut Locations) -> Option<Finding> 
         ProblemKind::Unreadable => (
             UNREAD_FILE,
             *file_holds_rely,
-            format!("this {part} cannot be read: {cause}"),
+            format!("a key or a check in this {part} may be missed: {cause}"),
             "correct it, or list the file in a `.ignore` file",
         ),
         ProblemKind::UnreadableQuery => (
@@ -41,7 +41,7 @@ pub fn finding(problem: &Problem, locations: &mut Locations) -> Option<Finding> 
     finding.subject = format!("{} {cause}", finding.location.file.shown);
     finding.notes.extend(place.cell.map(|cell| format!("it is in cell {cell}")));
     if is_error && *kind == ProblemKind::Unreadable {
-        finding.notes.push("the file holds the word RELY, so a key may be missed".to_owned());
+        finding.notes.push("this is an error because the file holds the word RELY".to_owned());
     }
     Some(if is_error { finding } else { finding.warning() })
 }

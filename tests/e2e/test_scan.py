@@ -74,8 +74,9 @@ def test_scan_reports_exactly_the_checks_that_rely_blinds(outcome, name):
     findings, seen = outcome
     kind = Path(name).parent.name
     expected = {"blind": [[True, False]], "safe": [[True, True]], "unrelated": [[False, False], [True, True]]}
-    assert seen[name] in expected[kind], seen[name]
-    assert (name in findings) == (kind == "blind")
+    assert seen[name] in expected["safe" if kind == "cached" else kind], seen[name]
+    assert (name in findings) == (kind in ("blind", "cached"))
+    assert kind != "cached" or findings[name]["severity"] == "warning"
 
 
 @pytest.mark.parametrize("name", REWRITTEN)

@@ -12,7 +12,9 @@ fn a_file_that_does_not_parse_is_named_with_whether_it_says_rely() {
         ("a.yml", "checks for t: [\n"),
     ];
     for (name, text) in cases {
-        for (end, holds_rely) in [(" surely", false), (" RELY", true)] {
+        for (end, holds_rely) in
+            [(" surely", false), (" we rely on it", false), (" RELY", true), (" rely on delete x", true)]
+        {
             let found = read(&[(name, &format!("{text}{end}"))]);
             let problems: Vec<_> =
                 found.problems.iter().map(|problem| (problem.kind, problem.file_holds_rely)).collect();
@@ -102,5 +104,15 @@ fn text_that_is_cut_anywhere_gives_places_within_it() {
             .map(|problem| &problem.place)
             .chain(found.keys.iter().map(|key| &key.place));
         assert!(places.into_iter().all(|place| place.file.text.get(place.span.clone()).is_some()));
+    }
+}
+
+#[test]
+fn a_typo_hides_only_its_own_statement() {
+    for typo in [".print('a')", "print 'a'", "def f():\n    x = len(y)z", "x = 'open"] {
+        let check = "df = spark.table('t')\nassert df.count() == df.select('id').distinct().count()";
+        let found = read(&[("a.py", &format!("{typo}\n{check}"))]);
+        assert_eq!(checks(&found), ["DistinctCount t(id)"], "{typo}");
+        assert_eq!(found.problems.len(), 1, "{typo}");
     }
 }

@@ -227,3 +227,38 @@ fn each_rely_has_its_place() {
     );
     assert!(rely_words("def rely(").is_err());
 }
+
+#[test]
+fn counts_that_a_person_reads() {
+    let sorted: &[&str] = &["GroupCount t(id) shown"];
+    let cases: &[(&str, &[&str])] = &[
+        (
+            "print(df.count())\nprint('ids', df.select('id').distinct().count())",
+            &["DistinctCount t(id) shown"],
+        ),
+        ("print(o.count())\nprint(df.select('id').distinct().count())", &[]),
+        ("df.groupBy('id').count().orderBy(F.desc('count')).show()", sorted),
+        ("df.groupBy('id').count().sort(F.col('count').desc()).show()", sorted),
+        ("df.groupBy('id').count().orderBy('count', ascending=False).filter('count > 1')", GROUP),
+        ("df.groupBy('id').count().orderBy('id').show()", &[]),
+    ];
+    assert_checks("a.py", START, cases);
+}
+
+#[test]
+fn a_test_gets_its_table_from_set_up_or_conftest() {
+    let check = |df: &str| format!("assert {df}.count() == {df}.select('id').distinct().count()");
+    for set_up in ["setUp", "setUpClass", "setup_method", "setup_class"] {
+        let class = format!(
+            "class T:\n  def {set_up}(it):\n    it.df = spark.table('t')\n  def test(self):\n    {}",
+            check("self.df")
+        );
+        assert_eq!(checks(&read(&[("a.py", &class)])), DISTINCT, "{set_up}");
+    }
+    let fixture =
+        |table| format!("import pytest\n@pytest.fixture\ndef df(spark):\n  return spark.table('{table}')");
+    let test = format!("def test_key(df):\n  {}", check("df"));
+    let found =
+        read(&[("conftest.py", &fixture("far")), ("a/conftest.py", &fixture("t")), ("a/b/test_a.py", &test)]);
+    assert_eq!(checks(&found), DISTINCT);
+}

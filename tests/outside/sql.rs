@@ -42,7 +42,7 @@ fn a_count_is_a_check_by_what_it_is_compared_with() {
             ),
             ("select count(*) - count(distinct o.k) from o join t using (id)", &["InnerFanOut t(id)"]),
             ("select * from t qualify count(*) over (partition by id) > 1", &["Window t(id)"]),
-            ("select id, count(*) from t group by id order by 2 desc", &[]),
+            ("select id, count(*) from t group by id", &[]),
             ("select id from t group by id having count(*) > 5", &[]),
             ("select id from t group by id having count(*) > 0", &[]),
             ("select count(distinct id) from t", &[]),
@@ -125,4 +125,23 @@ fn a_suppression_covers_one_statement_and_needs_a_reason() {
     let reasons: Vec<_> = found.checks.iter().map(|check| check.ignored.as_deref()).collect();
     assert_eq!(reasons, [Some("Above"), None, Some("Beside"), None, None]);
     assert_eq!((found.problems[0].kind, line(&found.problems[0].place)), (ProblemKind::MissingReason, 7));
+}
+
+#[test]
+fn pipes_sorted_counts_and_cells_without_a_header() {
+    let (group, sorted): (&[&str], &[&str]) = (&["GroupCount t(id)"], &["GroupCount t(id) shown"]);
+    let cases = [
+        ("from t |> aggregate count(*) n group by id |> where n > 1", group),
+        ("select id from t |> aggregate count(*) n group by id |> extend n - 1 as extra", group),
+        ("from t |> aggregate count(*) a, count(distinct id) b |> select a - b", &["DistinctCount t(id)"]),
+        ("select * from (select * from t |> join o using (k)) group by id having count(*) > 1", &[]),
+        ("select id, count(*) n from t group by id order by n desc", sorted),
+        ("select id, count(*) from t group by id order by 2 desc", sorted),
+        ("select id, count(*) n from t group by id order by count(*) desc", sorted),
+        ("select id, count(*) n from t group by id having count(*) > 1 order by n", group),
+        ("select id, count(*) n from t group by id order by id", &[]),
+        ("select t.id, count(*) n from t join o on o.t_id = t.id group by 1 order by n", &[]),
+        ("select 1\n-- COMMAND ----------\nselect id from t group by id having count(*) > 1", group),
+    ];
+    assert_checks("a.sql", "", &cases);
 }

@@ -96,7 +96,7 @@ impl Interpreter<'_> {
         let operands = self.columns(&arguments.positional).join(", ");
         Some(column(match name {
             "broadcast" => return Some(first),
-            "col" | "column" => operands,
+            "col" | "column" | "desc" => operands,
             "lit" => literal(&first),
             "expr" => first.text().to_string(),
             "struct" => format!("({operands})"),
@@ -119,6 +119,7 @@ impl Interpreter<'_> {
                 format!("{sql} over (partition by {partition})")
             }
             ("over", _) => format!("{sql} over ()"),
+            ("desc", _) => sql.clone(),
             ("isNotNull", _) => format!("({sql} is not null)"),
             ("eqNullSafe", _) => format!("({sql} = {})", literal(&first)),
             // Which type it is makes no difference here.

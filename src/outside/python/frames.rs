@@ -12,19 +12,8 @@ use crate::outside::name::plain;
 use crate::outside::sql::Relation;
 
 /// Methods after which a check counts the same table in the same way.
-const KEEPS_ROWS: &[&str] = &[
-    "cache",
-    "persist",
-    "unpersist",
-    "orderBy",
-    "sort",
-    "sortWithinPartitions",
-    "repartition",
-    "coalesce",
-    "hint",
-    "dropna",
-    "toDF",
-];
+const KEEPS_ROWS: &[&str] =
+    &["unpersist", "sortWithinPartitions", "repartition", "coalesce", "hint", "dropna", "toDF"];
 
 impl Interpreter<'_> {
     pub(super) fn new_frame(&mut self, relation: Relation) -> Value {
@@ -70,6 +59,17 @@ impl Interpreter<'_> {
         let sql = match (method, &first) {
             ("toDF", Value::Str(_)) => return Value::Unknown,
             _ if KEEPS_ROWS.contains(&method) => return Value::Frame(frame.clone()),
+            ("cache" | "persist", _) => {
+                return Value::Frame(Rc::new(Frame {
+                    relation: frame.relation.cached(),
+                    ..(**frame).clone()
+                }));
+            }
+            ("orderBy" | "sort", _) => {
+                let by = self.columns(&arguments.positional).join(", ");
+                self.step(frame, &format!("select * from l order by {by}"), None, place);
+                return Value::Frame(frame.clone());
+            }
             ("alias", Value::Str(alias)) => {
                 self.aliases.insert(plain(alias));
                 return Value::Frame(Rc::new(Frame { alias: Some(plain(alias)), ..(**frame).clone() }));

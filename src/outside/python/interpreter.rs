@@ -12,13 +12,14 @@ use super::value::{Code, Context, Function, Scope, ScopeKind, ToolObject, Value}
 use crate::outside::file::{File, Format, Place, holds_rely};
 use crate::outside::found::{ProblemKind, Tool};
 use crate::outside::name::{is_certain, plain};
-use crate::outside::sql::{Relation, Session};
+use crate::outside::sql::{Counts, Relation, Session};
 use crate::outside::suppression::Suppressions;
 use crate::outside::text::Text;
 
 /// The work that one file may take, in expressions. After that, calls and loops are no longer followed.
 const FUEL: usize = 1_000_000;
 const FUEL_PER_BYTE: usize = 20;
+const SHOWN_BEFORE: usize = 4;
 
 /// Values refer to scopes and collections by index, so that a list which holds itself is no trouble.
 pub struct Interpreter<'a> {
@@ -51,6 +52,8 @@ pub struct Interpreter<'a> {
     pub frame_count: usize,
     /// The result of the last SQL cell or `cursor.execute`.
     pub last_result: Relation,
+    /// The last counts that were printed, newest first.
+    shown: Counts,
     /// The strings being made are a message for people.
     pub is_in_message: bool,
     pub fuel: usize,
@@ -87,10 +90,12 @@ pub fn read(file: &Arc<File>, format: Format, session: &mut Session) -> Result<(
         aliases: FxHashSet::default(),
         frame_count: 0,
         last_result: Relation::default(),
+        shown: Counts::new(),
         is_in_message: false,
         fuel: FUEL + FUEL_PER_BYTE * file.text.len(),
         depth: 0,
     };
+    interpreter.load_fixtures(&file.path);
     interpreter.notebook(file, format)?;
     interpreter.read_standalone();
     if interpreter.fuel == 0 && regex!(r"(?i)spark|\bsql\b|\bRELY\b").is_match(&file.text) {
@@ -131,12 +136,17 @@ impl Interpreter<'_> {
         code.text.place(range.into()).unwrap_or_else(|| Place::start_of(&code.file))
     }
 
-    /// Notes the counts that one message or one call of `print` shows.
+    /// Notes the counts that a message or `print` shows. A person also compares them with those just before.
     pub(super) fn show_together(&mut self, values: &[Value]) {
         let counts = values
             .iter()
             .filter_map(|value| if let Value::Counts(counts) = value { Some(counts) } else { None });
-        self.session.show_together(&counts.flatten().cloned().collect::<Vec<_>>());
+        let counts: Vec<_> = counts.flatten().cloned().collect();
+        if !counts.is_empty() {
+            self.shown.truncate(SHOWN_BEFORE);
+            self.shown.splice(..0, counts);
+            self.session.show_together(&self.shown);
+        }
     }
 
     pub(super) fn string(&mut self, text: Text) -> Value {

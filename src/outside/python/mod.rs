@@ -6,12 +6,16 @@
 mod builtins;
 mod calls;
 mod columns;
+mod decorators;
+mod definitions;
 mod expressions;
 mod frames;
+mod functions;
 mod interpreter;
 mod modules;
+mod operators;
 mod parse;
-mod pipelines;
+mod platform;
 mod rely_words;
 mod statements;
 mod strings;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use regex::regex;
 
 use super::interpreter::Interpreter;
-use super::parse::{body, parse};
+use super::parse::{first_error, parse_with_errors, sound_statements};
 use super::value::{Code, Context, Import, ScopeKind, Value, library};
 use crate::outside::file::{File, Format, Place};
 use crate::outside::found::ProblemKind;
@@ -87,17 +87,34 @@ impl Interpreter<'_> {
     }
 
     fn python_cell(&mut self, file: &Arc<File>, text: Text) {
-        match parse(&text) {
+        let error = match parse_with_errors(&text) {
             Ok(parsed) => {
                 let suppressions = Suppressions::new(&text, self.session.found());
-                let code = Rc::new(Code { file: file.clone(), text, suppressions });
+                let code = Rc::new(Code { file: file.clone(), text: text.clone(), suppressions });
                 let outer = std::mem::replace(&mut self.context.code, code);
-                body(&parsed).iter().for_each(|statement| _ = self.statement(statement));
+                sound_statements(&parsed).for_each(|statement| _ = self.statement(statement));
                 self.context.code = outer;
+                first_error(&parsed)
             }
-            Err(error) => {
-                let place = text.place(error.span).unwrap_or_else(|| Place::start_of(file));
-                self.session.found().report(ProblemKind::Unreadable, place, error.cause);
+            Err(error) => Some(error),
+        };
+        if let Some(error) = error {
+            let place = text.place(error.span).unwrap_or_else(|| Place::start_of(file));
+            self.session.found().report(ProblemKind::Unreadable, place, error.cause);
+        }
+    }
+
+    /// pytest gives a test file the fixtures of each `conftest.py` around it. The nearest wins.
+    pub(super) fn load_fixtures(&mut self, file: &Path) {
+        if module_name(file).is_some_and(|name| name.starts_with("test_") || name.ends_with("_test")) {
+            for folder in folders_around(file).collect::<Vec<_>>().into_iter().rev() {
+                let outer = self.context.scope;
+                self.context.scope = self.scope(None, ScopeKind::Plain);
+                // As for an import, the other file's functions are not this one's own.
+                self.loading.push(file.to_owned());
+                self.load(&folder.join("conftest.py"));
+                self.loading.pop();
+                self.context.scope = outer;
             }
         }
     }

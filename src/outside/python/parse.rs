@@ -1,10 +1,12 @@
 //! Parses Python into a tree that is safe to recurse over.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ruff_python_ast::visitor::source_order::{SourceOrderVisitor, TraversalSignal};
-use ruff_python_ast::{AnyNodeRef, Mod, Suite};
+use ruff_python_ast::{AnyNodeRef, Mod, Stmt, Suite};
 use ruff_python_parser::{Mode, Parsed, parse_unchecked};
+use ruff_text_size::Ranged;
 
 /// Python itself gives up near this depth.
 const DEPTH_LIMIT: usize = 1000;
@@ -14,8 +16,13 @@ pub struct SyntaxError {
     pub cause: String,
 }
 
-/// Takes a notebook's `%magic` and `!shell` lines too.
 pub fn parse(source: &str) -> Result<Parsed<Mod>, SyntaxError> {
+    let parsed = parse_with_errors(source)?;
+    first_error(&parsed).map_or(Ok(parsed), Err)
+}
+
+/// Takes a notebook's `%magic` and `!shell` lines too. Fails only on code that is too deep.
+pub fn parse_with_errors(source: &str) -> Result<Parsed<Mod>, SyntaxError> {
     let parsed = parse_unchecked(source, Mode::Ipython.into());
     let mut gauge = Gauge::default();
     gauge.visit_mod(parsed.syntax());
@@ -27,13 +34,23 @@ pub fn parse(source: &str) -> Result<Parsed<Mod>, SyntaxError> {
             cause: format!("its Python is nested over {DEPTH_LIMIT} levels deep"),
         });
     }
-    match parsed.errors().first() {
-        Some(error) => Err(SyntaxError {
-            span: error.location.into(),
-            cause: format!("it is not valid Python: {}", error.error),
-        }),
-        None => Ok(parsed),
-    }
+    Ok(parsed)
+}
+
+pub fn first_error(parsed: &Parsed<Mod>) -> Option<SyntaxError> {
+    let error = parsed.errors().first()?;
+    Some(SyntaxError {
+        span: error.location.into(),
+        cause: format!("it is not valid Python: {}", error.error),
+    })
+}
+
+/// The top-level statements that no syntax error touches, so that one typo does not hide a whole cell.
+pub fn sound_statements(parsed: &Parsed<Mod>) -> impl Iterator<Item = &Stmt> {
+    let errors: BTreeSet<_> = parsed.errors().iter().map(|error| error.location.start()).collect();
+    body(parsed)
+        .iter()
+        .filter(move |statement| errors.range(statement.start()..=statement.end()).next().is_none())
 }
 
 pub fn body(parsed: &Parsed<Mod>) -> &Suite {

@@ -186,7 +186,12 @@ impl Interpreter<'_> {
                 ),
             },
         };
-        self.session.apply(&Rule { shape, caveat, ..rule.rule.clone() }, &data.relation);
+        // Great Expectations caches each DataFrame unless its data source says otherwise.
+        let is_cached = rule.rule.site.tool == Tool::GreatExpectations
+            && !data.is_sql
+            && !regex!(r"\bpersist\s*=\s*False").is_match(&self.context.code.file.text);
+        let relation = if is_cached { data.relation.cached() } else { data.relation.clone() };
+        self.session.apply(&Rule { shape, caveat, ..rule.rule.clone() }, &relation);
     }
 
     /// The major and minor version that a `%pip` line or the nearest requirements file pins.

@@ -11,6 +11,8 @@ use crate::outside::name::plain;
 use crate::text::same_name;
 
 const MOST_SHOWN: usize = 100;
+const CACHED: &str =
+    "it reads a cached DataFrame, which may hide the key from the optimizer while the cache lasts";
 
 #[derive(Clone)]
 pub enum Operand {
@@ -80,6 +82,13 @@ impl Session {
         let counts = &counts[..counts.len().min(MOST_SHOWN)];
         for total in counts.iter().filter(|count| count.counted == Counted::Rows) {
             counts.iter().for_each(|other| self.compare_counts(total, other, false));
+        }
+    }
+
+    /// Records the counts of groups that a result is sorted by, for a person to look at the largest.
+    pub(super) fn show_sorted(&mut self, counts: &[Rc<Count>]) {
+        for count in counts.iter().filter(|count| count.counted == Counted::RowsOfGroup) {
+            self.add_count(count, Shape::GroupCount, false);
         }
     }
 
@@ -173,7 +182,7 @@ impl Session {
             place,
             called_from,
             is_compared,
-            caveat: rule.caveat,
+            caveat: rows.is_cached.then_some(CACHED).or(rule.caveat),
             ignored: ignored.or(self.ignored.clone()),
         };
         self.found().checks.push(check);

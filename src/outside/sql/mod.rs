@@ -5,6 +5,7 @@ mod compare;
 mod comparisons;
 mod counts;
 mod keys;
+mod pipes;
 mod query;
 mod reader;
 mod relation;

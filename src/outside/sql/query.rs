@@ -1,13 +1,15 @@
 //! Follows a query through its CTEs, set operations and subqueries.
 
 use regex::regex;
-use sqlparser::ast::{ObjectNamePart, Query, SetExpr, SetOperator, SetQuantifier, TableAlias, TableFactor};
+use sqlparser::ast::{
+    ObjectNamePart, OrderByKind, Query, SetExpr, SetOperator, SetQuantifier, TableAlias, TableFactor,
+};
 use sqlparser::tokenizer::Location;
 
 use super::Session;
 use super::reader::{MOST_ITEMS, Reader};
-use super::relation::{Count, Counted, Relation};
-use super::syntax::parse;
+use super::relation::{Count, Counted, Counts, Relation};
+use super::syntax::{column, number, output, parse};
 use crate::outside::file::Place;
 use crate::outside::found::{ProblemKind, Tool};
 use crate::outside::text::Text;
@@ -55,6 +57,10 @@ impl Reader<'_> {
             self.ctes.push((cte.alias.name.value.clone(), renamed(relation, &cte.alias)));
         }
         let relation = self.set(&query.body);
+        if let Some(counts) = sorted_by(query, &relation) {
+            self.session.show_sorted(&counts);
+        }
+        let relation = query.pipe_operators.iter().fold(relation, |input, step| self.pipe(input, step));
         self.ctes.truncate(outer);
         self.subqueries.insert(query, relation.clone());
         relation
@@ -115,4 +121,17 @@ fn renamed(mut relation: Relation, alias: &TableAlias) -> Relation {
         column.0.clone_from(&name.name.value);
     }
     Relation { rows: relation.rows.filter(|_| alias.columns.is_empty()), ..relation }
+}
+
+/// The counts that a query is first sorted by. With a HAVING, the check is there.
+fn sorted_by(query: &Query, result: &Relation) -> Option<Counts> {
+    let OrderByKind::Expressions(order) = &query.order_by.as_ref()?.kind else { return None };
+    let (first, select) =
+        (&order.first()?.expr, query.body.as_select().filter(|select| select.having.is_none())?);
+    let same_output =
+        select.projection.iter().position(|item| output(item).is_some_and(|output| output.0 == first));
+    match same_output.or(number(first).map(|position| (position as usize).wrapping_sub(1))) {
+        Some(position) => Some(result.column_at(position)),
+        None => Some(result.column(column(first)?.1)),
+    }
 }

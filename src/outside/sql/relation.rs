@@ -29,6 +29,7 @@ pub struct Rows {
     /// Two counts of differently filtered rows are a ratio in a report, and no check.
     pub filters: Vec<String>,
     pub joins: Vec<Join>,
+    pub is_cached: bool,
 }
 
 #[derive(Clone)]
@@ -90,8 +91,14 @@ impl Relation {
             star: vec!["*".to_owned()],
             filters: Vec::new(),
             joins: Vec::new(),
+            is_cached: false,
         };
         Self { rows: Some(Rc::new(rows)), ..Self::default() }
+    }
+
+    pub fn cached(&self) -> Self {
+        let rows = self.rows.as_ref().map(|rows| Rc::new(Rows { is_cached: true, ..(**rows).clone() }));
+        Self { rows, ..self.clone() }
     }
 
     pub fn column(&self, name: &str) -> Counts {

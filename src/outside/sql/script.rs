@@ -42,6 +42,7 @@ fn top_query<'a>(tokens: &'a [Token<'a>]) -> Option<&'a [Token<'a>]> {
             is(0, "(") && (is(1, "select") || is(1, "with")) && (at == 0 || tokens[at - 1].is("as"));
         let is_start = depth == 0
             && (is(0, "select")
+                || (is(0, "from") && (at == 0 || tokens[at - 1].is("as")))
                 || (is(0, "with") && (is(1, "recursive") || is(2, "as") || is(2, "(")))
                 || opens_query);
         depth += i32::from(is(0, "(")) - i32::from(is(0, ")"));

@@ -82,7 +82,11 @@ impl Reader<'_> {
             scope.distinct.clone().filter(|_| !is_aggregated)
         };
         let rows = scope.rows.filter(|_| !is_distinct && !is_aggregated);
-        let rows = if items == ["*"] { rows } else { rows.map(|rows| Rc::new(projected(&rows, select))) };
+        let rows = if items == ["*"] || items.is_empty() {
+            rows
+        } else {
+            rows.map(|rows| Rc::new(projected(&rows, select)))
+        };
         scope.outputs.extend(passed);
         Relation { rows: rows.filter(|rows| rows.sql.len() < LONGEST_FROM), distinct, columns: scope.outputs }
     }
