@@ -109,7 +109,7 @@ fn a_later_edit_stays_and_keeps_its_macros() {
 
     project.run(&["remove"]).exits(0);
     assert_eq!(project.read(&model(MODELS - 1)), format!("{QUERY}-- mine\n"));
-    assert!(!project.path("macros").exists());
+    assert!(!project.path("macros/dbt_rely_fix").exists());
 }
 
 #[test]

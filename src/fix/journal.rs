@@ -27,7 +27,7 @@ pub struct Entry {
     /// The checksums of the two texts. None where there is no file.
     pub old: Option<String>,
     pub new: Option<String>,
-    /// How many of the folders above it go if they end up empty: those made for it, or those that held our files.
+    /// How many of the folders above it go if they end up empty: those made for it, or our own folder.
     folders: usize,
     /// Sets its temporary files apart from all others.
     id: (u32, usize),
@@ -37,10 +37,10 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(index: usize, stage: Stage, change: &Change) -> Self {
-        let above = change.path.ancestors().skip(1);
         let folders = match change.path.parent() {
-            Some(folder) if change.new.is_none() && folder.ends_with(FOLDER) => above.count(),
-            _ => above.take_while(|folder| !folder.exists()).count(),
+            // `macros/` or `tests/` above it stays, since it may have been there before `apply`.
+            Some(folder) if change.new.is_none() && folder.ends_with(FOLDER) => 1,
+            _ => change.path.ancestors().skip(1).take_while(|folder| !folder.exists()).count(),
         };
         Self {
             folders,
