@@ -27,8 +27,7 @@ fn the_project_is_as_it_was_with_no_manifest_and_no_dbt() {
         [|| Project::sample_in("ein Ordner/größe"), || Project::awkward("1.12"), || Project::awkward("1.8")]
     {
         let project = make();
-        let has_folders = || ["macros", "tests"].map(|folder| project.path(folder).exists());
-        let (mut before, folders) = (project.tree(), has_folders());
+        let mut before = project.tree();
         project.run(&["apply"]).works();
         fs::remove_file(project.path(MANIFEST)).unwrap();
         before.retain(|path, _| !path.ends_with(MANIFEST));
@@ -38,7 +37,6 @@ fn the_project_is_as_it_was_with_no_manifest_and_no_dbt() {
         assert!(project.tree() == with_ours);
         assert_eq!(common::run(project.command(&["remove"]).env("PATH", "")).exits(0).stdout, patch);
         assert!(project.tree() == before, "{:?}", ours(&project));
-        assert_eq!(has_folders(), folders);
         assert_eq!(project.run(&["remove"]).exits(0).stderr, "Nothing to remove.\n");
 
         let file = tempfile::NamedTempFile::new().unwrap();
@@ -46,6 +44,15 @@ fn the_project_is_as_it_was_with_no_manifest_and_no_dbt() {
         project.git(&["apply", "--reverse", file.path().to_str().unwrap()]);
         assert!(project.tree() == with_ours);
     }
+}
+
+#[test]
+fn our_folder_goes_and_the_users_empty_one_stays() {
+    let project = Project::sample();
+    fs::create_dir(project.path("macros")).unwrap();
+    project.run(&["apply"]).exits(0);
+    project.run(&["remove"]).exits(0);
+    assert_eq!(fs::read_dir(project.path("macros")).unwrap().count(), 0);
 }
 
 #[test]
@@ -70,7 +77,7 @@ fn format_1_comes_out() {
 #[test]
 fn hooks_come_out_in_any_layout() {
     let hook = "\"{{ rely_fix_check_table([['id']]) }}\"";
-    let noted = "'{{ rely_fix_check_table([[''id'']]) }}{# added the list #}'";
+    let noted = "'{{ rely_fix_check_table([[''id'']]) }}{# to undo: delete this hook and unwrap the list #}'";
     let line = format!("{{{{\n  config(\n    post_hook = {hook},\n  )\n}}}}\n");
     let opening = "{{\n config(\n  pre_hook=[],\n  post_hook=[],\n )\n}}\n\n{# Keeps the rely_fix_ hooks out of the lists in `vars`. #}\n";
     let snapshots = |ours: &str| {

@@ -9,31 +9,36 @@ use regex::regex;
 
 use crate::text::count;
 
+const START: &str = "{# to undo: ";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Note {
     /// The user's one hook was in no list.
     List,
-    /// Only so many keys above the hook are ours. The next is the user's, and was empty.
+    /// Only so many YAML keys above the hook are ours. The next is the user's, and was empty.
     Keys(usize),
 }
 
 impl Note {
     /// The hook's text without its note, and the note.
     pub fn split(text: &str) -> (&str, Option<Self>) {
-        let note = |rest: &str| match rest.trim_end() {
-            "the list #}" => Some(Self::List),
-            keys => regex!(r"^([0-9]+) keys? #\}$").captures(keys)?[1].parse().ok().map(Self::Keys),
-        };
-        let split = text.split_once("{# added ").and_then(|(hook, rest)| Some((hook, Some(note(rest)?))));
-        split.unwrap_or((text, None))
+        let Some((hook, written)) = text.find(START).map(|at| text.split_at(at)) else { return (text, None) };
+        let keys = regex!("[0-9]+").find(written).and_then(|number| number.as_str().parse().ok());
+        let mut notes = [Self::List, Self::Keys(keys.unwrap_or(0))].into_iter();
+        notes
+            .find(|note| note.to_string() == written.trim_end())
+            .map_or((text, None), |note| (hook, Some(note)))
     }
 }
 
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match *self {
-            Self::List => f.write_str("{# added the list #}"),
-            Self::Keys(keys) => write!(f, "{{# added {} #}}", count(keys, "key")),
+            Self::List => write!(f, "{START}delete this hook and unwrap the list #}}"),
+            Self::Keys(0) => write!(f, "{START}delete only this hook #}}"),
+            Self::Keys(keys) => {
+                write!(f, "{START}delete this hook and {} above it #}}", count(keys, "level"))
+            }
         }
     }
 }

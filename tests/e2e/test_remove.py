@@ -39,7 +39,7 @@ def test_a_hook_with_a_note_runs_and_comes_out(new_project, dbt):
     project.write("seeds/seeds.yml", f"version: 2\nseeds:\n{entries}")
     before = sources(project)
     applied = project.tool("apply", "--parse")
-    assert applied.returncode == 0 and applied.stdout.count("{# added ") == 3, applied.stdout + applied.stderr
+    assert applied.returncode == 0 and applied.stdout.count("{# to undo: ") == 3, applied.stdout + applied.stderr
     assert project.tool("check", "--parse").returncode == project.tool("diff", "--exit-code").returncode == 0
     failed = errors(project.dbt("seed"))
     assert len(failed) == 3 and all("has 1 duplicated key" in message for message in failed.values())
