@@ -1,13 +1,18 @@
 """The macros, `verify` and `audit` on dbt 2.0. It has no driver for the lab, which runs the SQL that it renders."""
 
 import json
+import os
 import re
+import shlex
+import subprocess
 import sys
 
 from hooks import call, config
 from support import REPO
 
-DBT = REPO / "tests/lab/.venv-2.0/bin/dbt"
+# The wheel would go to the network for a driver, so it gets none.
+OFFLINE = ["unshare", "--map-root-user", "--net", str(REPO / "tests/lab/.venv-2.0/bin/dbt")]
+QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DBT_DISABLE_VERSION_CHECK": "1"}
 PROFILE = {"type": "databricks", "host": "127.0.0.1", "http_path": "/x", "token": "x", "catalog": "main"}
 # Each statement is printed, and gets the answer that the model's `meta` asks for.
 STAND_INS = """
@@ -65,9 +70,7 @@ def test_the_macros_run_and_their_sql_finds_the_duplicate(new_project):
         project.write(f"models/test_{name}.sql", config(materialized="table", pre_hook=hook) + "select 1")
 
     def run(*arguments):
-        # The wheel would go to the network for a driver, so it gets none.
-        quiet = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DBT_DISABLE_VERSION_CHECK": "1"}
-        done = project.run("unshare", "--map-root-user", "--net", DBT, "run", *arguments, **quiet)
+        done = project.run(*OFFLINE, "run", *arguments, **QUIET)
         return done.returncode, done.stdout + done.stderr
 
     status, output = run()
@@ -80,6 +83,41 @@ def test_the_macros_run_and_their_sql_finds_the_duplicate(new_project):
     assert status != 0 and "leaves merged unchecked" in output
     failed = set(re.findall(r"dbt-rely-fix: (\w+) has 1 duplicated key in \(id\), such as \(1\)", output))
     assert failed == {*HOOKS, "stored"} - {"merged"}, output
+
+
+def test_a_yaml_hook_with_a_note_runs_and_comes_out(new_project):
+    project = new_project()
+    project.write("profiles.yml", {"lab": {"target": "t", "outputs": {"t": PROFILE | {"schema": "s"}}}})
+    key = "meta: {dbt_rely_fix: {keys: [{type: unique, columns: [id]}]}}"
+    # A seed's hook goes into YAML, where dbt 2 renders more than dbt 1 does.
+    settings = f"name: shop\nprofile: lab\nseeds:\n  +{key}\n  shop:\n"
+    entries = "seeds:\n- name: single\n  config:\n    post_hook: select 1\n- name: bare\n  config:\n    post_hook: []\n"
+    files = {"dbt_project.yml": settings, "seeds/seeds.yml": entries}
+    seeds = ["bare", "single", "unlisted"]
+    for path, text in (files | {f"seeds/{name}.csv": "id\n1\n" for name in seeds}).items():
+        project.write(path, text)
+    materialization = "{% materialization seed, adapter='databricks' %}"
+    project.write("macros/stand_ins.sql", re.sub(r"{% materialization .*", materialization, STAND_INS))
+
+    def tool(command):
+        done = project.tool(command, DBT_RELY_FIX_DBT=shlex.join(OFFLINE), **QUIET)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    assert tool("apply").count("{# to undo: ") == 3
+    assert tool("check") == "All 3 RELY keys are protected.\n" and tool("diff") == ""
+    done = subprocess.run(
+        [*OFFLINE, "seed", "--vars", "{found: 1}"],
+        cwd=project.folder,
+        env=os.environ | QUIET,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    output = done.stdout + done.stderr
+    assert sorted(set(re.findall(r"dbt-rely-fix: (\w+) has 1 duplicated key", output))) == seeds, output
+    tool("remove")
+    assert {path: (project.folder / path).read_text() for path in files} == files
 
 
 def sample_on_dbt_2(new_project):
