@@ -87,7 +87,9 @@ def test_the_manifest_that_is_read_is_the_one_just_written(new_project):
     project.parse()
     for name, value in {"DBT_ENGINE_TARGET_PATH": "elsewhere", "DBT_ENGINE_WRITE_JSON": "false"}.items():
         listed = project.tool("list", "--format", "json", "--", "--vars", "{key: hull}", **{name: value})
-        assert [key["columns"] for key in json.loads(listed.stdout)["keys"]] == [["hull"]], listed.stderr
+        # The variable's default is listed too, as a key of other targets.
+        parsed = [key["columns"] for key in json.loads(listed.stdout)["keys"] if key["origin"] == "constraint"]
+        assert parsed == [["hull"]], listed.stderr
 
 
 @pytest.mark.parametrize(
