@@ -71,6 +71,17 @@ fn every_key_of_an_awkward_project_has_one_block() {
 }
 
 #[test]
+fn the_files_that_one_apply_upgrades_are_one_block() {
+    let old = Finding::new(Rule("outdated-macros"), file().at(0..4), "a file is old".into(), "upgrade it");
+    let edited = Finding { message: "a file was edited".into(), ..old.clone() };
+    let old = old.fixed_by_apply();
+    assert!(report::text::findings([&old], Colour::Off).contains("a file is old"));
+    let text = report::text::findings([&old, &edited, &old, &old], Colour::Off);
+    assert_eq!(text.matches("-->").count(), 2);
+    assert!(text.contains("3 generated files are") && text.contains("a file was edited"), "{text}");
+}
+
+#[test]
 fn findings_on_no_node_and_no_line_stay_apart() {
     let finding = |name: &str| Finding {
         in_catalog: Some(CatalogObject { name: name.into(), constraint: None }),

@@ -16,7 +16,21 @@ const BLOCK: usize = 16;
 const TITLE_LINES: usize = 3;
 
 pub fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>, colour: Colour) -> String {
-    by_key(findings).par_iter().map(|findings| block(findings, colour) + "\n\n").collect()
+    let is_upgrade = |finding: &&Finding| finding.rule.name() == "outdated-macros" && finding.is_fixable();
+    let (upgrades, others): (Vec<_>, Vec<_>) = findings.into_iter().partition(is_upgrade);
+    let upgrade = as_one(&upgrades);
+    let groups = by_key(upgrade.iter().chain(others));
+    groups.par_iter().map(|findings| block(findings, colour) + "\n\n").collect()
+}
+
+/// A new release makes many generated files old at once, and one `apply` upgrades them all.
+fn as_one(upgrades: &[&Finding]) -> Option<Finding> {
+    let mut first = (*upgrades.first()?).clone();
+    if upgrades.len() > 1 {
+        first.message = format!("{} generated files are from an older release", upgrades.len());
+        first.help = "run `dbt-rely-fix apply` to upgrade them".to_owned();
+    }
+    Some(first)
 }
 
 fn block(findings: &[&Finding], colour: Colour) -> String {
