@@ -49,10 +49,7 @@ impl Plan {
                 files.into_iter().flat_map(macros::defined_in).any(is_changed)
             })
             .collect();
-        let uses_changed_macro = |node: &&'static Node| {
-            let has_hook = |phase| node.hooks(phase).iter().any(|sql| sql.contains(Hook::macro_name(phase)));
-            changed_hooks.iter().copied().any(has_hook)
-        };
+        let uses_changed_macro = |node: &&Node| changed_hooks.iter().any(|&phase| Hook::is_on(node, phase));
         let keyed = analysis.by_node().map(|protections| protections[0].key.node);
         let mut nodes: Vec<_> =
             self.hooked.iter().map(|(node, _)| *node).chain(keyed.filter(uses_changed_macro)).collect();

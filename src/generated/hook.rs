@@ -33,6 +33,11 @@ impl Hook {
         Some(Self { phase, keys, node: node.map(serde_json::from_value).transpose().ok()? })
     }
 
+    /// Did the node have our hook of this phase when dbt parsed it?
+    pub fn is_on(node: &Node, phase: Phase) -> bool {
+        node.hooks(phase).iter().any(|sql| sql.contains(Self::macro_name(phase)))
+    }
+
     pub fn applies_to(&self, node: &Node) -> bool {
         self.node.as_ref().is_none_or(|id| node.id == id.as_str())
     }

@@ -12,7 +12,7 @@ use super::{changes, markdown, patch};
 use crate::analysis::Analysis;
 use crate::coverage::Protection;
 use crate::databricks::verdict::Verdict;
-use crate::dbt::manifest::{Node, Phase};
+use crate::dbt::manifest::Phase;
 use crate::fix::{Change, Plan};
 use crate::generated::Hook;
 use crate::model::Finding;
@@ -55,13 +55,13 @@ pub fn comment(analysis: &Analysis, plan: &Plan, left: &[Finding]) -> String {
 /// The models that gain a guard, those that now get only the table check, and those that lose both. A hook that is
 /// only rewritten costs nothing new.
 fn models_to_decide_on(plan: &Plan, room: usize) -> [Models; 3] {
-    let had = |node: &Node, phase| node.hooks(phase).iter().any(|sql| sql.contains(Hook::macro_name(phase)));
     let mut names: [Vec<String>; 3] = Default::default();
     for (node, phases) in &plan.hooked {
+        let had = |phase| Hook::is_on(node, phase);
         let list = match phases[..] {
             [] => 2,
-            [Phase::Post] if had(node, Phase::Pre) || !had(node, Phase::Post) => 1,
-            _ if phases.contains(&Phase::Pre) && !had(node, Phase::Pre) => 0,
+            [Phase::Post] if had(Phase::Pre) || !had(Phase::Post) => 1,
+            _ if phases.contains(&Phase::Pre) && !had(Phase::Pre) => 0,
             _ => continue,
         };
         names[list].push(format!("{}, ", code(&node.label())));
