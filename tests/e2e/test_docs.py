@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import textwrap
 
@@ -113,19 +114,31 @@ def test_the_example_of_verify(new_project, protected):
     project = new_project(protected)
     example, remedy = OF_WAREHOUSE["failed-check"]
     follow(project, example)
-    assert broken_rules(project, "verify") == {"failed-check"}
+    assert broken_rules(project, "verify") == {"failed-check", "unguarded-write"}
     follow(project, remedy)
     assert broken_rules(project, "verify", LAB_REWRITES="0") == {"inconclusive"}
 
 
 def test_the_readme_goes_to_a_green_check_and_back(new_project):
     project = new_project(SAMPLE)
-    (project.folder / "target/manifest.json").unlink()
+    shutil.rmtree(project.folder / "target")
     project.run("git", "init", "--quiet")
     project.run("git", "add", ".")
     before = project.run("git", "status", "--short").stdout
     shell(project, commands("README.md")[0])
     assert project.run("git", "status", "--short").stdout == before != ""
+
+
+def test_a_key_is_turned_to_rely_as_its_page_says(new_project, protected):
+    project = new_project(protected)
+    find, protect, build = commands("docs/turning-rely-on.md")
+    [(_, change)] = blocks(page("docs/turning-rely-on.md"), "diff")
+    old, new = (line[1:] for line in change.splitlines())
+    shell(project, "dbt build --exclude-resource-type test")
+    assert new.strip().replace("RELY", "") in shell(project, find)
+    edit(project, "models/marts/_marts.yml", old, new)
+    assert shell(project, protect) == "All 3 RELY keys are protected.\n"
+    assert "3 live RELY keys" in shell(project, build)
 
 
 def test_the_readme_and_the_runbook_show_what_dbt_does(new_project):
