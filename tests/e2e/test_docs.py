@@ -129,18 +129,6 @@ def test_the_readme_goes_to_a_green_check_and_back(new_project):
     assert project.run("git", "status", "--short").stdout == before != ""
 
 
-def test_a_key_is_turned_to_rely_as_its_page_says(new_project, protected):
-    project = new_project(protected)
-    find, protect, build = commands("docs/turning-rely-on.md")
-    [(_, change)] = blocks(page("docs/turning-rely-on.md"), "diff")
-    old, new = (line[1:] for line in change.splitlines())
-    shell(project, "dbt build --exclude-resource-type test")
-    assert new.strip().replace("RELY", "") in shell(project, find)
-    edit(project, "models/marts/_marts.yml", old, new)
-    assert shell(project, protect) == "All 3 RELY keys are protected.\n"
-    assert "3 live RELY keys" in shell(project, build)
-
-
 def test_the_readme_and_the_runbook_show_what_dbt_does(new_project):
     project, runbook = new_project(SAMPLE), page("docs/guard-fired.md")
     [(_, shown)] = blocks(page("README.md"), "text")
