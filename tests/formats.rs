@@ -153,6 +153,7 @@ fn markdown_fits_a_comment_and_counts_what_it_leaves_out() {
     says(&comment, format!("A second query on each run: {} models.", models + 2));
     let decision = comment.split("### Why").next().unwrap();
     assert!((0..models).all(|number| decision.contains(&format!("`model_{number}`"))));
+    assert!(decision.contains("`model_1`, `model_10`, `model_100`, `model_101`"));
     assert!([summary, comment].iter().all(|text| (50_000..65_536).contains(&text.len())));
 }
 

@@ -56,7 +56,9 @@ pub fn comment(analysis: &Analysis, plan: &Plan, left: &[Finding]) -> String {
 /// only rewritten costs nothing new.
 fn models_to_decide_on(plan: &Plan, room: usize) -> [Models; 3] {
     let mut names: [Vec<String>; 3] = Default::default();
-    for (node, phases) in &plan.hooked {
+    let mut hooked: Vec<_> = plan.hooked.iter().collect();
+    hooked.sort_by_cached_key(|(node, _)| node.label());
+    for (node, phases) in hooked {
         let had = |phase| Hook::is_on(node, phase);
         let list = match phases[..] {
             [] => 2,
