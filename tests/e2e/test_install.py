@@ -1,6 +1,6 @@
 """Each way to install gives a binary that does the main job outside the checkout.
 
-All routes build with Cargo's dev profile in one target folder, so the dependencies are compiled once.
+Every route compiles the tool itself, with the dev profile and the dependencies that `cargo build` has compiled.
 """
 
 import json
@@ -16,9 +16,10 @@ import pytest
 from support import BINARY, REPO
 
 ENVIRONMENT = os.environ | {
+    "CARGO_BUILD_BUILD_DIR": str(BINARY.parents[1]),
+    # The binary goes elsewhere, so that it does not replace the one that the other tests run.
     "CARGO_TARGET_DIR": str(BINARY.parents[1] / "install"),
     "CARGO_INCREMENTAL": "0",
-    "CARGO_PROFILE_DEV_DEBUG": "false",
     "MATURIN_PEP517_ARGS": "--profile dev",
     # For `dbt parse`.
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -82,18 +83,31 @@ def test_cargo_install_from_the_packaged_crate(source: Path, shop: Path, tmp_pat
     (crate,) = tmp_path.glob("package/*.crate")
     with tarfile.open(crate) as archive:
         archive.extractall(tmp_path, filter="data")
+    # A crate's files are dated 2006, so Cargo would take an earlier route's build for this one's.
+    (tmp_path / crate.stem / "build.rs").touch()
     run(tmp_path, "cargo", "install", "--debug", "--locked", "--path", crate.stem, "--root", tmp_path)
     assert_does_the_job(tmp_path / "bin/dbt-rely-fix", shop)
 
 
-def test_pre_commit_try_repo(source: Path, shop: Path, tmp_path: Path) -> None:
-    said = run(shop, *PRE_COMMIT, "try-repo", source, "dbt-rely-fix-check", status=1, PRE_COMMIT_HOME=str(tmp_path))
-    assert "- exit code: 1\n" in said and "Found 6 errors" in said
+def test_cargo_install_from_a_git_url(source: Path, shop: Path, tmp_path: Path) -> None:
+    run(
+        tmp_path,
+        "cargo",
+        "install",
+        "--debug",
+        "--locked",
+        "--git",
+        source.as_uri(),
+        "--root",
+        tmp_path,
+        "dbt-rely-fix",
+    )
+    assert_does_the_job(tmp_path / "bin/dbt-rely-fix", shop)
 
 
 def test_pre_commit_applies_and_then_passes(source: Path, shop: Path, tmp_path: Path) -> None:
     hooks = [{"id": "dbt-rely-fix-apply"}, {"id": "dbt-rely-fix-check"}, {"id": "dbt-rely-fix-scan"}]
-    repository = {"repo": str(source), "rev": run(source, "git", "rev-parse", "HEAD").strip(), "hooks": hooks}
+    repository = {"repo": source.as_uri(), "rev": run(source, "git", "rev-parse", "HEAD").strip(), "hooks": hooks}
     (shop / ".pre-commit-config.yaml").write_text(json.dumps({"repos": [repository]}))
     first = run(shop, *PRE_COMMIT, "run", "--all-files", status=1, PRE_COMMIT_HOME=str(tmp_path))
     assert "files were modified by this hook" in first
