@@ -6,9 +6,8 @@ use sqlparser::ast::{
     BinaryOperator, Expr, Ident, JoinConstraint, JoinOperator, ObjectNamePart, Select, visit_expressions,
 };
 
-use super::orphans::conjuncts;
 use super::relation::{Value, number};
-use super::scope::{Scope, arguments, function_name};
+use super::scope::{Scope, arguments, conjuncts, function_name};
 
 /// The columns that the joins of a SELECT match on, those inside its subqueries and views included.
 pub fn matched_columns(select: &Select, scope: &Scope) -> Vec<Value> {

@@ -3,20 +3,8 @@
 use sqlparser::ast::*;
 
 use super::relation::{ParentTable, Proof, Relation, Rows, Value};
-use super::scope::{Scope, Source, column_reference, is_grouped};
+use super::scope::{Scope, Source, column_reference, conjuncts, is_grouped};
 use crate::text::{all_within, same_name};
-
-pub fn conjuncts(condition: &Expr) -> Vec<&Expr> {
-    let (mut found, mut pending) = (Vec::new(), vec![condition]);
-    while let Some(next) = pending.pop() {
-        match next {
-            Expr::Nested(inner) => pending.push(inner),
-            Expr::BinaryOp { left, op: BinaryOperator::And, right } => pending.extend([&**right, &**left]),
-            _ => found.push(next),
-        }
-    }
-    found
-}
 
 pub fn anti_join(child: &Source, parent: &Source, operator: &JoinOperator) -> Option<Proof> {
     let (JoinOperator::Anti(constraint) | JoinOperator::LeftAnti(constraint)) = operator else { return None };

@@ -153,7 +153,7 @@ impl<'a> Reader<'a> {
 
     fn select(&mut self, select: &Select) -> Relation {
         let (scope, mut relation) = self.from(select);
-        for condition in select.selection.iter().flat_map(orphans::conjuncts) {
+        for condition in select.selection.iter().flat_map(scope::conjuncts) {
             if let Some(proof) =
                 orphans::missing_parent(&scope, &relation, condition, |from| self.source(from))
             {

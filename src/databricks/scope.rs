@@ -35,6 +35,19 @@ pub fn arguments(function: &Function) -> (bool, Vec<&Expr>) {
     (list.duplicate_treatment == Some(DuplicateTreatment::Distinct), operands.collect())
 }
 
+/// The parts of a condition that are joined by AND.
+pub fn conjuncts(condition: &Expr) -> Vec<&Expr> {
+    let (mut found, mut pending) = (Vec::new(), vec![condition]);
+    while let Some(next) = pending.pop() {
+        match next {
+            Expr::Nested(inner) => pending.push(inner),
+            Expr::BinaryOp { left, op: BinaryOperator::And, right } => pending.extend([&**right, &**left]),
+            _ => found.push(next),
+        }
+    }
+    found
+}
+
 pub fn is_grouped(select: &Select) -> bool {
     !matches!(&select.group_by, GroupByExpr::Expressions(by, modifiers) if by.is_empty() && modifiers.is_empty())
 }

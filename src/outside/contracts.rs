@@ -13,7 +13,7 @@ use crate::dbt::project::yaml::{Kind, Yaml};
 
 /// Most YAML in a repository is none of these, and may be a template that does not parse.
 pub fn may_hold_checks(text: &str) -> bool {
-    regex!(r#"(?m)^\s*["']?(checks for |for each (dataset|table) |query_text:)|^dataset:|^kind:\s*["']?DataContract"#)
+    regex!(r#"(?mi)^\s*["']?(checks for |for each (dataset|table) |query_text:)|^dataset:|^kind:\s*["']?DataContract"#)
         .is_match(text)
 }
 
@@ -23,7 +23,7 @@ pub fn read(text: &Text, session: &mut Session) -> Result<(), String> {
         Yaml::parse(source, 0..source.len()).map_err(|cause| format!("it is not valid YAML: {cause}"))?;
     let suppressions = Suppressions::new(text, session.found());
     let mut reader = Reader { text, suppressions, session };
-    if root.get("kind").text() == "DataContract" {
+    if root.get("kind").text().eq_ignore_ascii_case("DataContract") {
         reader.odcs(&root);
     } else if !root.get("dataset").text().is_empty() {
         reader.soda_contract(&root);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 
 use super::file::{File, Place};
 use crate::text::without_bom;
@@ -42,7 +42,10 @@ impl Text {
     pub fn of_file(file: &Arc<File>) -> Self {
         let string = without_bom(&file.text);
         let offset = file.text.len() - string.len();
-        Self::at(string, &Place { file: file.clone(), span: offset..offset, cell: None })
+        // A lone CR ends a line too. LF takes its byte, so that every place stays.
+        let string = regex!(r"\r\n?")
+            .replace_all(string, |end: &Captures| if end[0].len() == 1 { "\n" } else { "\r\n" });
+        Self::at(&string, &Place { file: file.clone(), span: offset..offset, cell: None })
     }
 
     /// Text that stands for what is written at `place`.

@@ -39,6 +39,14 @@ spark.sql('''select 'é' from t
 }
 
 #[test]
+fn a_lone_cr_ends_a_line() {
+    let sql = "-- keys\ralter table t add primary key (id) rely";
+    let contract = "id: a\rkind: datacontract\rschema:\r- name: t\r  properties: [{name: id, unique: true}]";
+    let found = read(&[("a.sql", sql), ("a.yml", contract)]);
+    assert_eq!([keys(&found), checks(&found)], [["t(id)"], ["GroupCount t(id)"]]);
+}
+
+#[test]
 fn a_cell_may_be_indented_or_start_on_the_line_of_its_command() {
     let start = "-- Databricks notebook source\n-- MAGIC %python";
     let cells =

@@ -236,6 +236,7 @@ fn counts_that_a_person_reads() {
             "print(df.count())\nprint('ids', df.select('id').distinct().count())",
             &["DistinctCount t(id) shown"],
         ),
+        ("log.info('%d %d', df.count(), df.select('id').distinct().count())", &["DistinctCount t(id) shown"]),
         ("print(o.count())\nprint(df.select('id').distinct().count())", &[]),
         ("df.groupBy('id').count().orderBy(F.desc('count')).show()", sorted),
         ("df.groupBy('id').count().sort(F.col('count').desc()).show()", sorted),
@@ -261,4 +262,16 @@ fn a_test_gets_its_table_from_set_up_or_conftest() {
     let found =
         read(&[("conftest.py", &fixture("far")), ("a/conftest.py", &fixture("t")), ("a/b/test_a.py", &test)]);
     assert_eq!(checks(&found), DISTINCT);
+}
+
+#[test]
+fn mapped_functions_null_handling_and_commented_strings() {
+    let check = "def check(name):\n  spark.table(name).groupBy('id').count().where('count > 1')\n";
+    let cases = [
+        (&*format!("{check}list(map(check, ['t']))"), GROUP),
+        (&*format!("{check}with ThreadPoolExecutor() as pool:\n  pool.map(check, ['t'])"), GROUP),
+        ("df.fillna('').na.drop().groupBy('id').count().where('count > 1')", GROUP),
+        ("send('/* nightly */ select id from t group by id having count(*) > 1')", GROUP),
+    ];
+    assert_checks("a.py", START, &cases);
 }

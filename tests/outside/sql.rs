@@ -37,10 +37,10 @@ fn a_count_is_a_check_by_what_it_is_compared_with() {
                 &["DistinctCount t(id)", "DistinctCount u(k)"],
             ),
             (
-                "select o.k from o left join t on t.id = o.f group by o.k having count(*) > 1",
+                "select o.o_id from o left join t on t.id = o.f group by o.o_id having count(*) > 1",
                 &["FanOut t(id)"],
             ),
-            ("select count(*) - count(distinct o.k) from o join t using (id)", &["InnerFanOut t(id)"]),
+            ("select count(*) - count(distinct o.o_id) from o join t using (id)", &["InnerFanOut t(id)"]),
             ("select * from t qualify count(*) over (partition by id) > 1", &["Window t(id)"]),
             ("select id, count(*) from t group by id", &[]),
             ("select id from t group by id having count(*) > 5", &[]),
@@ -141,7 +141,28 @@ fn pipes_sorted_counts_and_cells_without_a_header() {
         ("select id, count(*) n from t group by id having count(*) > 1 order by n", group),
         ("select id, count(*) n from t group by id order by id", &[]),
         ("select t.id, count(*) n from t join o on o.t_id = t.id group by 1 order by n", &[]),
+        ("select id from t group by id having count(*) between 2 and 9", group),
+        ("select case count(*) when 1 then 'ok' end from t group by id", group),
         ("select 1\n-- COMMAND ----------\nselect id from t group by id having count(*) > 1", group),
     ];
     assert_checks("a.sql", "", &cases);
+}
+
+#[test]
+fn a_repeat_after_a_join_is_a_fan_out_only_by_the_rows_own_key() {
+    for (table, by, is_check) in [
+        ("orders", "id", true),
+        ("fct_orders", "order_id", true),
+        ("deliveries", "DeliveryKey", true),
+        ("lines", "order_id, line_no", true),
+        ("orders", "user_id", false),
+        ("order_lines", "order_id", false),
+        ("orders", "status", false),
+        ("orders", "user_id, day", false),
+    ] {
+        let query =
+            format!("select 1 from {table} o left join t using (k) group by {by} having count(*) > 1");
+        let expected: &[&str] = if is_check { &["FanOut t(k)"] } else { &[] };
+        assert_checks("a.sql", "", &[(&query, expected)]);
+    }
 }

@@ -76,13 +76,23 @@ impl Interpreter<'_> {
             ("os.getenv" | "os.environ.get", _) => {
                 either(Value::Unknown, arguments.get(1, "default").unwrap_or(&Value::Unknown))
             }
-            ("print", _) => {
-                self.show_together(&arguments.positional);
-                Value::None
-            }
+            ("map", _) => self.map(arguments, place),
             ("getArgument", Value::Str(widget)) => self.session.variable(widget).into(),
             _ => Value::Unknown,
         }
+    }
+
+    /// `map(function, items)`, which a pool of threads has too.
+    pub(super) fn map(&mut self, arguments: &Arguments, place: &Place) -> Value {
+        let [Value::Function(function, instance), items] = &arguments.positional[..] else {
+            return Value::Unknown;
+        };
+        let results = self.items(items).into_iter().map(|item| {
+            let positional = instance.map(Value::Object).into_iter().chain([item]).collect();
+            self.call_function(function, &Arguments { positional, keywords: Vec::new() }, Some(place.clone()))
+        });
+        let results = results.collect();
+        self.list(results)
     }
 
     fn list_of_lists(&mut self, rows: Vec<Vec<Value>>) -> Value {

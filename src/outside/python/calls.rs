@@ -37,11 +37,20 @@ impl Interpreter<'_> {
 
     pub(super) fn call(&mut self, call: &ast::ExprCall) -> Value {
         let method = call.func.as_attribute_expr();
+        // `df.na.drop()` and `df.na.fill()` leave the same table to count.
+        if let Some(Expr::Attribute(nulls)) = method.map(|method| &*method.value)
+            && &nulls.attr == "na"
+        {
+            return self.value(&nulls.value);
+        }
         let target = self.value(method.map_or(&call.func, |method| &method.value));
         let was_in_message = self.is_in_message;
         self.is_in_message |= is_message_sink(&call.func);
         let arguments = self.arguments(&call.arguments);
         self.is_in_message = was_in_message;
+        if is_message_sink(&call.func) {
+            self.show_together(&arguments.positional);
+        }
         let Some(method) = method else { return self.apply(&target, &arguments, call, call.range()) };
         self.method(&target, method, &arguments, call)
     }
@@ -68,6 +77,7 @@ impl Interpreter<'_> {
             Value::Object(class) if let Some(object) = self.pandera_model(*class) => {
                 self.tool_call(object, name, arguments, &self.place(range))
             }
+            Value::Unknown if name == "map" => self.map(arguments, &self.place(range)),
             _ => match self.attribute(owner, name, range) {
                 // A class method.
                 Value::Function(function, None)

@@ -13,7 +13,7 @@ use crate::outside::sql::Relation;
 
 /// Methods after which a check counts the same table in the same way.
 const KEEPS_ROWS: &[&str] =
-    &["unpersist", "sortWithinPartitions", "repartition", "coalesce", "hint", "dropna", "toDF"];
+    &["unpersist", "sortWithinPartitions", "repartition", "coalesce", "hint", "dropna", "fillna", "toDF"];
 
 impl Interpreter<'_> {
     pub(super) fn new_frame(&mut self, relation: Relation) -> Value {

@@ -159,7 +159,8 @@ impl Interpreter<'_> {
             {
                 self.session.readings.rely_sources.insert(self.context.code.file.path.clone());
             }
-            let may_count = regex!(r"(?is)\A(\s|\(|--[^\n]*\n)*(select|with|create|insert)\s.*\bcount\s*\(");
+            let may_count =
+                regex!(r"(?is)\A(\s|\(|--[^\n]*\n|/\*.*?\*/)*(select|with|create|insert)\s.*\bcount\s*\(");
             if says_rely || may_count.is_match(&text) {
                 self.strings.push((text.clone(), self.session.ignored.clone()));
             }

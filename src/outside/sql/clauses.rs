@@ -4,7 +4,8 @@ use sqlparser::ast::{BinaryOperator, Expr, Function, GroupByExpr, JoinConstraint
 
 use super::reader::MOST_ITEMS;
 use super::relation::{self, Relation};
-use super::syntax::{bare, column, conjuncts, function_name, number, output};
+use super::syntax::{bare, column, function_name, number, output};
+use crate::databricks::scope::conjuncts;
 use crate::databricks::sql::quoted;
 use crate::text::same_name;
 

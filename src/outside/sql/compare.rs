@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use regex::regex;
+
 use super::Session;
 use super::relation::{Count, Counted, Counts, Join, Relation, Rows, Rule, Site};
 use super::syntax::bare;
@@ -134,7 +136,7 @@ impl Session {
                 _ => !rows.joins.iter().any(is_joined_on),
             }
         };
-        if shape != Shape::Window && is_compared && count.by.iter().all(is_own) {
+        if shape != Shape::Window && is_compared && count.by.iter().all(is_own) && names_one_row(count) {
             self.add_fan_outs(count, &rows.joins, is_compared);
         }
     }
@@ -186,5 +188,20 @@ impl Session {
             ignored: ignored.or(self.ignored.clone()),
         };
         self.found().checks.push(check);
+    }
+}
+
+/// Do the columns look like the table's own key? `order_id` does in `orders`. `user_id` and `status` rightly repeat.
+fn names_one_row(count: &Count) -> bool {
+    let table = count.rows.table.table.value().unwrap_or_default();
+    let identifier = regex!(r"^(.*?)_?(?:id|key|sk|pk|no|num|number)$");
+    let thing = |column: &String| Some(identifier.captures(&bare(column).to_lowercase())?[1].to_owned());
+    match &count.by[..] {
+        [only] if only != "*" => thing(only).is_some_and(|thing| {
+            let plurals =
+                [format!("{thing}s"), format!("{thing}es"), format!("{}ies", thing.trim_end_matches('y'))];
+            table.ends_with(&thing) || plurals.iter().any(|plural| table.ends_with(plural))
+        }),
+        several => several.iter().all(|column| column == "*" || thing(column).is_some()),
     }
 }

@@ -47,6 +47,10 @@ impl Visitor for Comparisons<'_, '_> {
         let (left, operator, right) = match expression {
             _ if self.depth > 0 => return ControlFlow::Continue(()),
             Expr::BinaryOp { left, op, right } => (&**left, op.to_string(), &**right),
+            Expr::Between { expr, low, .. } => (&**expr, ">=".to_owned(), &**low),
+            Expr::Case { operand: Some(operand), conditions, .. } if let [first, ..] = &conditions[..] => {
+                (&**operand, "=".to_owned(), &first.condition)
+            }
             Expr::IsDistinctFrom(left, right) | Expr::IsNotDistinctFrom(left, right) => {
                 (&**left, "=".to_owned(), &**right)
             }

@@ -8,7 +8,8 @@ use sqlparser::ast::{self, Distinct, Expr, Select};
 use super::clauses::{groups, is_aggregate, join};
 use super::reader::{MOST_ITEMS, Reader, Scope};
 use super::relation::{Counted, Join, Relation, Rows};
-use super::syntax::{conjuncts, output};
+use super::syntax::output;
+use crate::databricks::scope::conjuncts;
 use crate::databricks::sql::quoted;
 
 const LONGEST_FROM: usize = 32 << 10;

@@ -63,8 +63,9 @@ impl Session {
 
     /// Sets the catalog and schema from a file's settings, in which either may be empty.
     pub fn start_in(&mut self, catalog: &str, schema: &str) {
-        let part =
-            |name: &str| if name.is_empty() { Part::Omitted } else { Part::new(&self.fill(&name.into())) };
+        let part = |name: &str| {
+            if name.is_empty() { Part::Omitted } else { Part::new(self.fill(&name.into()).trim()) }
+        };
         self.current = TableName { catalog: part(catalog), schema: part(schema), table: Part::Omitted };
     }
 

@@ -78,18 +78,6 @@ pub fn number(expression: &Expr) -> Option<f64> {
     }
 }
 
-pub fn conjuncts(condition: &Expr) -> Vec<&Expr> {
-    let (mut found, mut pending) = (Vec::new(), vec![condition]);
-    while let Some(next) = pending.pop() {
-        match next {
-            Expr::Nested(inner) => pending.push(inner),
-            Expr::BinaryOp { left, op: BinaryOperator::And, right } => pending.extend([&**right, &**left]),
-            _ => found.push(next),
-        }
-    }
-    found
-}
-
 /// An item of a select list, and its name. None for a wildcard.
 pub fn output(item: &SelectItem) -> Option<(&Expr, String)> {
     match item {
