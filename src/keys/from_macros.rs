@@ -6,9 +6,14 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::found::{Keys, UnresolvedRely};
-use super::reach::{ReachCache, spells_key};
+use super::reach::{Reach, spells_key};
+use super::reach_cache::ReachCache;
+use super::scanner::has_unknown_option;
 use super::values::strings;
+use super::variants::Variants;
 use super::{settings, words};
+use crate::databricks::ddl;
+use crate::dbt::jinja::Renderer;
 use crate::dbt::manifest::{Macro, Node};
 use crate::dbt::workspace::Workspace;
 use crate::generated::PREFIX;
@@ -48,6 +53,7 @@ impl<'a> RelyMacros<'a> {
                 // In a replacement, dbt's own macros write the rest of the statement.
                 reach.words(false).next().is_some()
                     || (namespace.is_replacement(candidate) && reach.says_rely())
+                    || (reach.names_key && renders_rely(candidate, &reach, renderer))
             })
             .collect();
         found
@@ -109,4 +115,16 @@ impl<'a> RelyMacros<'a> {
         }
         Ok(())
     }
+}
+
+/// Finds a RELY that is not written as one word, as in `'NORELY' | replace('NO', '')` or `var('option')`.
+fn renders_rely(found: &Macro, reach: &Reach, renderer: &'static Renderer) -> bool {
+    let call = format!("{{{{ {}.{}() }}}}", found.package_name, found.name);
+    let variants = Variants::of(&call, Box::leak(Box::new(found.as_node())), reach, renderer);
+    variants.renderings.iter().any(|(_, rendered)| {
+        has_unknown_option(rendered)
+            || rendered
+                .scripts()
+                .any(|script| ddl::rely_statements(script).iter().any(|statement| !statement.keys.is_empty()))
+    })
 }

@@ -1,26 +1,30 @@
 //! Every RELY key that any supported adapter version, materialization mode or target can send.
 
-mod account;
 mod found;
 mod from_code;
 mod from_constraints;
 mod from_disabled;
 mod from_hooks;
 mod from_macros;
+mod log;
 mod other_targets;
+mod pieces;
 mod reach;
+mod reach_cache;
 mod scanner;
 pub mod settings;
+mod unexplained;
 pub mod values;
 mod variants;
 mod words;
+mod yaml_values;
 
 use anyhow::Result;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub use found::{InertRely, Keys, Suppression, UnresolvedRely};
-pub use reach::ReachCache;
+pub use reach_cache::ReachCache;
 pub use variants::scripts_sent;
 pub use words::may_be_option;
 
@@ -55,10 +59,10 @@ pub fn find(workspace: &Workspace, cache: &ReachCache) -> Result<Keys> {
         scanner.find_in_disabled(node, &macros, &mut all);
     }
     macros.find(&mut all)?;
-    account::find_unexplained(workspace, &mut all);
+    unexplained::find(workspace, &mut all);
     settings::read_of_packages(workspace, &mut all)?;
     if verbose::is_on() {
-        account::print(workspace, &all);
+        log::print(workspace, &all);
     }
     let mut seen = FxHashSet::default();
     all.keys.retain(|key| seen.insert(key.identity()));

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::reach::{Reach, ReachCache};
+use super::reach::Reach;
+use super::reach_cache::ReachCache;
 use super::values::{Written, is_data, strings};
-use super::variants::Variants;
+use super::variants::{Variants, guesses_option};
 use super::words::may_be_option;
 use crate::dbt::jinja::{Assumptions, is_template, literal};
 use crate::dbt::manifest::Node;
@@ -25,7 +26,7 @@ pub fn in_other_targets(
     written.retain(|found| {
         let says_rely = |text| cache.in_package(text, package).may_add_key();
         let is_named = reach.fields.contains(found.field);
-        found.templates().any(|text| is_named || (reach.names_key() && says_rely(text)))
+        found.templates().any(|text| is_named || (reach.names_key && says_rely(text)))
     });
     for found in &written {
         found
@@ -59,7 +60,8 @@ pub fn in_other_targets(
             for (field, value) in
                 fields.into_iter().filter(|(field, _)| reach.may_read(field)).collect::<Vec<_>>()
             {
-                for text in strings(&value).into_iter().filter(|text| may_be_option(text)) {
+                let is_written = |text: &&str| may_be_option(text) && !guesses_option(&assumptions);
+                for text in strings(&value).into_iter().filter(is_written) {
                     Arc::make_mut(reach).add_value(&field, &cache.in_package(text, package));
                 }
                 set(&mut json, owner, &field, value);

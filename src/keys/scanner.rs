@@ -1,12 +1,13 @@
 //! Renders a hook or a node's code, and reads the keys from the statements that it sends.
 
 use super::found::{Keys, UnresolvedRely};
-use super::reach::{Reach, ReachCache};
-use super::variants::Variants;
+use super::reach::{Reach, spells_key};
+use super::reach_cache::ReachCache;
+use super::variants::{Variants, guesses_option};
 use super::{other_targets, words};
 use crate::databricks::ddl::{self, Statement};
 use crate::databricks::sql;
-use crate::dbt::jinja::{Assumptions, BRANCH, UNKNOWN, is_template};
+use crate::dbt::jinja::{Assumptions, BRANCH, Rendered, UNKNOWN, WAREHOUSE, is_template};
 use crate::dbt::key::Key;
 use crate::dbt::manifest::Node;
 use crate::dbt::workspace::Workspace;
@@ -115,23 +116,31 @@ impl Scanner<'_> {
     ) -> (Vec<Statement>, Option<String>) {
         let (mut statements, mut cause, mut is_open) = (Vec::new(), None, false);
         let mut unsent: Vec<_> = reach.words(is_query).collect();
-        let says_rely = !unsent.is_empty();
+        let (says_rely, mut has_unknown_options) = (!unsent.is_empty(), false);
         for (of_target, node) in targets {
             let variants = Variants::of(template, node, reach, self.workspace.renderer);
             for (assumptions, rendered) in &variants.renderings {
                 let is_guessed = |statement: &Statement| {
                     [assumptions, of_target].iter().any(|made| self.is_guessed(statement, made, node))
                 };
-                for script in
-                    rendered.statements.iter().chain([&rendered.text]).filter(|sql| words::has_word(sql))
-                {
-                    for statement in ddl::rely_statements(script) {
-                        if !statements.contains(&statement) && !is_guessed(&statement) {
-                            statements.push(statement);
-                        }
+                has_unknown_options |= has_unknown_option(rendered);
+                for script in rendered.scripts().filter(|script| words::has_word(script)) {
+                    let mut sent = ddl::rely_statements(script);
+                    sent.iter_mut()
+                        .for_each(|statement| in_parsed_target(&mut statement.table, assumptions, node));
+                    sent.retain(|statement| !is_guessed(statement));
+                    // Our own guess, as in `alter table RELY.orders`, explains no word of the project's.
+                    if !sent.is_empty() || !(guesses_option(assumptions) || guesses_option(of_target)) {
+                        let phrase = words::phrase(&sql::code(script));
+                        unsent.retain(|word| !phrase.contains(&word.phrase));
                     }
-                    let sent = words::phrase(&sql::code(script));
-                    unsent.retain(|word| !sent.contains(&word.phrase));
+                    sent.retain(|statement| !statements.contains(statement));
+                    statements.append(&mut sent);
+                }
+                // The hooks that a macro gives to `config()` are scanned on their own.
+                for hook in rendered.hooks.iter().filter(|_| is_query && node.is_relation()) {
+                    let of_hook = self.cache.of(hook, node);
+                    unsent.retain(|word| !of_hook.words(false).any(|other| other.phrase == word.phrase));
                 }
                 // A guessed value may be of a type that the template was never meant to take, and what raises sends nothing.
                 let mut inputs = assumptions.keys().chain(of_target.keys());
@@ -149,7 +158,8 @@ impl Scanner<'_> {
         if is_open && !unsent.is_empty() {
             cause.get_or_insert("only under a condition that cannot be worked out".to_owned());
         }
-        (statements, cause.filter(|_| says_rely))
+        let unknown = has_unknown_options.then(|| "a key's options exist only while dbt runs".to_owned());
+        (statements, cause.filter(|_| says_rely).or(unknown))
     }
 
     /// We try values for variables to reach each `if`. A statement with such a value in a name is not real.
@@ -162,5 +172,29 @@ impl Scanner<'_> {
             let mut names = names.map(|name| name.to_lowercase());
             names.any(|name| if is_real { name == guess } else { name.contains(&guess) })
         })
+    }
+}
+
+/// Does a value that is not known stand where RELY could, as in `add primary key (id) {{ row.options }}`?
+pub fn has_unknown_option(rendered: &Rendered) -> bool {
+    let mut scripts = rendered.scripts().filter(|script| script.contains(UNKNOWN) && spells_key(script));
+    rendered.inputs.contains(WAREHOUSE)
+        && scripts.any(|script| {
+            let with = |option| ddl::rely_statements(&script.replace(UNKNOWN, option)).len();
+            with("rely") > with("norely")
+        })
+}
+
+/// Turns `prod.orders`, rendered with `prod` as a guess for the schema, into the name that the manifest has.
+fn in_parsed_target(table: &mut [String], assumptions: &Assumptions, node: &Node) {
+    for (input, guess) in assumptions {
+        let (position, parsed) = match input.trim_start_matches("target.") {
+            "schema" => (1, node.schema),
+            "database" | "catalog" => (2, node.database),
+            _ => continue,
+        };
+        if let Some(part) = table.iter_mut().nth_back(position).filter(|part| guess.as_str() == Some(part)) {
+            *part = parsed.to_string();
+        }
     }
 }

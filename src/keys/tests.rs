@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::find;
 use super::found::Keys;
-use super::reach::ReachCache;
+use super::reach_cache::ReachCache;
 use crate::dbt::testing::{node, workspace};
 use crate::model::{Origin, Rule};
 

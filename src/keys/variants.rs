@@ -4,12 +4,21 @@ use std::collections::{BTreeSet, VecDeque};
 
 use minijinja::Value;
 
-use super::reach::{Reach, ReachCache};
-use crate::dbt::jinja::{Assumptions, BRANCH, Rendered, Renderer};
+use super::reach::Reach;
+use super::reach_cache::ReachCache;
+use crate::dbt::jinja::{Assumptions, BRANCH, Rendered, Renderer, WAREHOUSE};
 use crate::dbt::manifest::Node;
 
 /// How many combinations of inputs one template is rendered under.
 const RENDER_LIMIT: usize = 400;
+
+/// Tried for each variable, since the command line can give a key its option.
+const GUESSED_OPTION: &str = "RELY";
+
+/// Is there a RELY in this rendering that no file says?
+pub fn guesses_option(assumptions: &Assumptions) -> bool {
+    assumptions.values().any(|guess| guess.as_str() == Some(GUESSED_OPTION))
+}
 
 pub struct Variants {
     /// The first assumes nothing.
@@ -20,7 +29,7 @@ pub struct Variants {
 
 impl Variants {
     pub fn of(template: &str, node: &'static Node, reach: &Reach, renderer: &'static Renderer) -> Self {
-        let guesses = [true.into(), false.into(), "RELY".into()].into_iter();
+        let guesses = [true.into(), false.into(), GUESSED_OPTION.into()].into_iter();
         let guesses: Vec<Value> = guesses.chain(reach.compared.iter().map(Value::from)).collect();
         let mut variants = Self { renderings: Vec::new(), is_complete: true };
         let (mut pending, mut tried) = (VecDeque::from([Assumptions::new()]), BTreeSet::new());
@@ -33,7 +42,7 @@ impl Variants {
             };
             for input in rendered.inputs.iter().filter(is_open) {
                 let count = match input.as_str() {
-                    "warehouse" | "is_incremental" => 1,
+                    WAREHOUSE | "is_incremental" => 1,
                     _ if input.starts_with(BRANCH) => 2,
                     _ => guesses.len(),
                 };
@@ -58,7 +67,7 @@ impl Variants {
         reach.has_open_values
             || inputs.any(|input| match input.as_str() {
                 "schema" | "database" => !reach.compared.is_empty(),
-                other => other == "warehouse",
+                other => other == WAREHOUSE,
             })
     }
 }

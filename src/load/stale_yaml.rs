@@ -42,7 +42,9 @@ fn relation(comparison: &Comparison, cache: &ReachCache, node: &'static Node) ->
         keys.extend(write::configs().filter(|_| node.resource_type == "model"));
         keys.extend((!node.is_source()).then_some("persist_constraints"));
         comparison.configs(node, &layers, &keys)?;
-        comparison.table_name(node, &layers, entry, file)?;
+        if node.is_relation() {
+            comparison.table_name(node, &layers, entry, file)?;
+        }
         if !node.is_source() {
             Phase::BOTH
                 .into_iter()

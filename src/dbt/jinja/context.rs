@@ -6,7 +6,7 @@ use std::sync::Arc;
 use minijinja::value::{Enumerator, Object, Serde, ValueKind};
 use minijinja::{Error, State, Value};
 
-use super::run::{Run, UNKNOWN};
+use super::run::{Run, UNKNOWN, WAREHOUSE};
 use super::tags::is_template;
 use super::translate::{BRANCH, failure};
 use crate::databricks::sql;
@@ -172,7 +172,7 @@ impl Bound {
     }
 
     fn opaque(&self) -> Value {
-        self.1.input("warehouse".to_owned(), false.into())
+        self.1.input(WAREHOUSE.to_owned(), false.into())
     }
 }
 

@@ -12,6 +12,6 @@ mod translate;
 
 pub use namespace::{Namespace, PREFIXES, SearchOrders};
 pub use render::Renderer;
-pub use run::{Assumptions, Rendered, UNKNOWN};
+pub use run::{Assumptions, Rendered, UNKNOWN, WAREHOUSE};
 pub use tags::is_template;
 pub use translate::{BRANCH, is_open_condition, parameters};

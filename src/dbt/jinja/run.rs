@@ -12,6 +12,8 @@ use crate::dbt::manifest::{Macro, Node};
 
 /// Stands in rendered text for a value that only the warehouse or the command line has.
 pub const UNKNOWN: &str = "__unknown__";
+/// The input that stands for all values which exist only while dbt runs, such as a query's result.
+pub const WAREHOUSE: &str = "warehouse";
 /// Instructions for one template with all the macros that it calls.
 pub const FUEL: u64 = 200_000;
 const CALL_DEPTH: usize = 40;
@@ -34,6 +36,13 @@ pub struct Rendered {
     pub failure: Option<String>,
     /// The failure is an error that the template raises on purpose.
     pub has_raised: bool,
+}
+
+impl Rendered {
+    /// All the SQL that is sent.
+    pub fn scripts(&self) -> impl Iterator<Item = &str> {
+        self.statements.iter().chain([&self.text]).map(String::as_str)
+    }
 }
 
 /// The project's variables.
