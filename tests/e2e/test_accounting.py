@@ -7,11 +7,10 @@ import json
 import os
 import random
 import re
-from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-import pytest
+from support import errors
 
 SEED = int(os.environ.get("RELY_SEED", "1"))
 PROD = "target.schema.endswith('_prod')"
@@ -95,7 +94,9 @@ SPELLINGS = {
         {"seeds/texts/NAME_text.csv": "text\nunique (id) rely\n"},
         "macros",
     ),
-    "meta": Part("{{ model.config.meta.NAME_text }}", entry(config={"meta": {"NAME_text": "unique (id) rely"}}), "node"),
+    "meta": Part(
+        "{{ model.config.meta.NAME_text }}", entry(config={"meta": {"NAME_text": "unique (id) rely"}}), "node"
+    ),
     "meta_in_prod": option(
         "{{ config.get('meta').NAME_text if execute }}",
         entry(config={"meta": {"NAME_text": f"{{{{ 'RELY' if {PROD} else '' }}}}"}}),
@@ -220,16 +221,47 @@ def write(project, cases):
         project.write(path, content)
 
 
-def errors_by_case(project):
-    """The rules of the errors that name each case."""
+def reported(project):
+    """The cases that an error of `check` is about."""
+    manifest = json.loads((project.folder / "target/manifest.json").read_text())
     done = project.tool("check", "--manifest", "target/manifest.json", "--format", "json")
     assert done.returncode == 1, done.stderr
-    found = defaultdict(set)
+    names = set()
     for finding in json.loads(done.stdout)["findings"]:
-        line = (project.folder / finding["file"]).read_text().splitlines()[finding["line"] - 1 :][:1]
-        subject = f"{finding['node']} {finding['file']}"
-        if ".shop-on-run-end-" in subject:
-            subject = project.manifest["nodes"][finding["node"]]["raw_code"]
-        for name in re.findall(r"case\d+", subject) if finding["severity"] == "error" else []:
-            found[name].add(finding["rule"])
-    return found
+        subject = finding["node"]
+        if subject.startswith("operation."):
+            subject = manifest["nodes"][subject]["raw_code"]
+        if finding["severity"] == "error":
+            names.update(re.findall(r"case\d+", subject))
+    return names
+
+
+def arrived(project, cases, *variables, **environment):
+    """Builds the project, and returns the cases whose table then has a RELY key."""
+    assert errors(project.dbt("seed", "--select", "path:seeds/texts", **environment)) == {}
+    results = project.dbt("build", "--exclude", "path:seeds/texts", *variables, **environment)
+    assert errors(results) == {}
+    for name, (place, _) in cases.items():
+        if place.endswith("operation"):
+            operation = ("kit." if place == "package_operation" else "") + f"{name}_operation"
+            assert errors(project.dbt("run-operation", operation, *variables, **environment)) == {}
+    tables = {name for _, name, _ in project.sql("show tables")} & cases.keys()
+    definitions = {name: " ".join(row[1] for row in project.sql(f"describe extended {name}")) for name in tables}
+    return {name for name, definition in definitions.items() if "RELY" in definition.split()}
+
+
+def test_check_has_an_error_wherever_a_rely_key_arrives(new_project):
+    dev = new_project()
+    cases = {f"case{number:02}": pair for number, pair in enumerate(pairs(random.Random(SEED)))}
+    write(dev, cases)
+    dev.parse()
+    seen_in_dev = reported(dev)
+
+    in_dev = arrived(dev, cases)
+    prod = replace(dev, schema=f"{dev.schema}_prod")
+    in_prod = arrived(prod, cases, "--vars", "{trust: true, key_option: RELY}", KEY_OPTION="RELY")
+
+    assert {cases[name] for name in (in_dev | in_prod) - seen_in_dev} == set()
+    # A case that sends no key would prove nothing.
+    assert {cases[name] for name in cases.keys() - in_prod} == set()
+    assert set() < in_dev < in_prod
