@@ -14,7 +14,9 @@ QUERY = "select 1 as id"
 
 
 def keyed(name, tests=("unique",), **config):
-    constraints = [{"type": "not_null"}, {"type": "primary_key", "expression": "RELY", "warn_unenforced": False}]
+    """Without a name or `warn_unenforced`, the adapter itself warns."""
+    key = {"type": "primary_key", "name": f"{name}_pk", "expression": "RELY", "warn_unenforced": False}
+    constraints = [{"type": "not_null"}, key]
     column = {"name": "id", "data_type": "int", "constraints": constraints, "data_tests": list(tests)}
     return {"name": name, "config": {"contract": {"enforced": True}, **config}, "columns": [column]}
 
