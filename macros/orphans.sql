@@ -3,6 +3,11 @@
   Under RELY, Databricks may drop an inner or outer join to the parent; an anti join is reported to hold.
 -#}
 {% macro rely_fix_orphans(child, columns, parent, parent_columns) %}
+{#- `dbt build --select parent` selects this test too, and the child may not be built yet. -#}
+{%- set may_be_missing = execute and flags.WHICH in ['test', 'build', 'retry'] and child is not string and not child.is_cte -%}
+{%- if may_be_missing and load_relation(child) is none and not adapter.get_columns_in_relation(child) -%}
+  {{- return('select 1 as no_child where 1 = 0') -}}
+{%- endif -%}
 {%- set key = rely_fix_quote(columns) -%}
 {%- set parent_key = rely_fix_quote(parent_columns) -%}
 {%- set parents = '(select ' ~ parent_key | join(', ') ~ ' from ' ~ parent ~ ') rely_fix_parent' -%}

@@ -1,8 +1,9 @@
 //! Does a test's setup let the first bad row fail the build?
 
 use crate::databricks::sql;
-use crate::dbt::jinja::Assumptions;
 use crate::dbt::jinja::config_call::{Setting, setting};
+use crate::dbt::jinja::tags::{Token, tags};
+use crate::dbt::jinja::{Assumptions, parameters};
 use crate::dbt::manifest::Node;
 use crate::dbt::replaced_ref;
 use crate::dbt::workspace::Workspace;
@@ -47,6 +48,8 @@ pub fn weakness(workspace: &Workspace, test: &'static Node, counts_rows: bool) -
         ("is filtered with `where`", Some("where"))
     } else if test.is_generic_test() && is_filtered_by_macro(workspace, test) {
         ("may be filtered by the project's `get_where_subquery`", None)
+    } else if is_result_replaced(workspace, test) {
+        ("may pass on any rows, under the project's own `get_test_sql` or `test` materialization", None)
     } else if may_read_sample(workspace, test) {
         ("may read only some rows, through the project's own `ref` or `source` macro", None)
     } else if !matches!(&*config("error_if"), "" | "!=0" | "<>0" | ">0" | ">=1") {
@@ -61,6 +64,30 @@ pub fn weakness(workspace: &Workspace, test: &'static Node, counts_rows: bool) -
         return None;
     };
     Some(Weakness { reason, config })
+}
+
+/// A project can replace the macros that turn a test's rows into its result. They must at least pass those on.
+fn is_result_replaced(workspace: &Workspace, test: &'static Node) -> bool {
+    let (namespace, package) = (workspace.namespace, test.package_name.0);
+    let counting = namespace.replacement("get_test_sql", package).is_some_and(|found| {
+        let code = found.macro_sql.text();
+        let mut code = tags(&code);
+        // The first three arguments are the query, `fail_calc` and `warn_if`, and the fourth is `error_if`.
+        let arguments = code.next().map(|opening| parameters(&opening)).unwrap_or_default();
+        let used: Vec<_> = code.flat_map(|tag| tag.tokens()).collect();
+        [0, 1, 3].iter().any(|&at| arguments.get(at).is_none_or(|name| !used.contains(&Token::Name(name))))
+    });
+    let mut materializations =
+        ["materialization_test_databricks", "materialization_test_default"].into_iter();
+    let running =
+        materializations.find_map(|name| namespace.qualified(&namespace.root, name)).is_some_and(|found| {
+            let code = found.macro_sql.text();
+            let called = namespace.reachable(&code, package).into_iter().chain([found]);
+            !called
+                .map(|found| found.macro_sql.0)
+                .any(|code| code.contains("get_test_sql") || code.contains("dbt.materialization_test_"))
+        });
+    counting || running
 }
 
 fn may_read_sample(workspace: &Workspace, test: &'static Node) -> bool {

@@ -203,3 +203,21 @@ def test_a_leftover_hook_or_test_is_reported_behind_an_anchor_too(new_project):
     assert leftovers() == [("a", False), ("b", False), ("orders", True), ("orders", True)]
     project.tool("apply")
     assert leftovers() == [("a", False), ("b", False)]
+
+
+def test_no_test_counts_under_a_replacement_that_drops_its_result(new_project):
+    project = new_project()
+    add_orders(project)
+    apply(project)
+    arguments = "main_sql, fail_calc, warn_if, error_if, limit"
+    counting = "{% macro databricks__get_test_sql(" + arguments + ") %}BODY{% endmacro %}"
+    running = "{% materialization test, default %}BODY{% endmaterialization %}"
+    for macro, body, is_covered in [
+        (counting, "{{ dbt.default__get_test_sql(" + arguments + ") }}", True),
+        (counting, "select 0 as failures, false as should_warn, false as should_error", False),
+        (running, "{{ return(dbt.materialization_test_default()) }}", True),
+        (running, "{% call statement('main', true) %}select 0, false, false{% endcall %}", False),
+    ]:
+        project.write("macros/own.sql", macro.replace("BODY", body))
+        project.parse()
+        assert ("untested-key" not in findings(project)) == is_covered, body

@@ -58,3 +58,13 @@ def test_on_duckdb_they_run_and_the_hooks_do_nothing(new_project):
     results = project.dbt("build", PATH=str(Path(sys.executable).parent))
     assert errors(results) == {}
     assert {name: results[name]["failures"] for name in TESTS} == FAILURES | {"named_parent": 0}
+
+
+@pytest.mark.parametrize("dbt", ["1.12", "1.8"])
+def test_the_parent_builds_before_its_child_exists(new_project, dbt):
+    project = new_project(dbt=dbt)
+    write(project, "`")
+    results = project.dbt("build", "--select", "parent", "--exclude", "self_reference", "no_orphans")
+    assert errors(results) == {}
+    assert results["orphans"]["status"] == "pass"
+    assert project.dbt("build", "--select", "child")["orphans"]["failures"] == 1
