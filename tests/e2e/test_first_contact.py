@@ -134,6 +134,18 @@ def test_our_parse_cures_a_test_that_a_partial_parse_left_disabled(new_project):
     assert disabled_by_partial_parse() == []
 
 
+def test_a_config_among_a_tests_arguments_is_not_taken_for_a_change(new_project):
+    project = fleet(new_project())
+    tests = """    data_tests:
+      - unique: {arguments: {column_name: id, where: id > 0, severity: warn}}
+      - unique: {arguments: {column_name: hull, config: {where: hull > 0}}, config: {severity: warn}}
+"""
+    project.write("models/vessels.yml", (project.folder / "models/vessels.yml").read_text() + tests)
+    assert "untested-key" in exits(1, project.tool("check"))
+    project.write("models/vessels.yml", (project.folder / "models/vessels.yml").read_text().replace("> 0", "> 1"))
+    assert "The manifest is stale" in exits(1, project.tool("check"))
+
+
 def test_the_summary_promises_only_what_apply_fixes(new_project):
     project = fleet(new_project())
     project.write("tests/once.sql", "select id from {{ ref('vessels') }} group by id having count(*) > 1")

@@ -36,8 +36,11 @@ impl TestEntry {
         entry.tests().into_iter().map(read).collect()
     }
 
-    pub fn layers(&self) -> [Layer; 2] {
-        [self.body, self.body.get("config")].map(|yaml| Layer::of_properties(self.location.file, yaml))
+    /// dbt merges `arguments` into the body before it looks for configs, so `arguments: {where: ...}` is one too.
+    pub fn layers(&self) -> [Layer; 3] {
+        let arguments = self.body.get("arguments");
+        let config = arguments.find("config").unwrap_or(self.body.get("config"));
+        [self.body, arguments, config].map(|yaml| Layer::of_properties(self.location.file, yaml))
     }
 
     /// Is `test` a call of this macro with these arguments?
