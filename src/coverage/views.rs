@@ -9,7 +9,7 @@ use crate::dbt::manifest::Node;
 use crate::dbt::workspace::Workspace;
 use crate::memo::Memo;
 use crate::model::Table;
-use crate::text::{has_rely_letters, same_name};
+use crate::text::same_name;
 
 /// How many views deep a table is followed.
 const VIEW_DEPTH: usize = 100;
@@ -61,7 +61,7 @@ impl<'a> Views<'a> {
     pub fn relation(&self, node: &'static Node, depth: usize) -> Relation {
         let workspace = self.workspace;
         // A model that is a view here and a keyed table in production is judged as the table.
-        let is_keyed_elsewhere = || has_rely_letters(node.json.0) && workspace.varies(node, "materialized");
+        let is_keyed_elsewhere = || node.has_rely_letters() && workspace.varies(node, "materialized");
         if !node.is_see_through() || depth > VIEW_DEPTH || is_keyed_elsewhere() {
             return Relation::of_table(self.table(node));
         }

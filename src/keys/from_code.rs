@@ -28,7 +28,7 @@ impl Scanner<'_> {
             found.account_for(sources, self.unresolved(&code, node, Origin::Code, location, &cause));
         }
         let header = self.header(node);
-        let code = macros.may_give_key(node.raw_code.0).then(|| node.raw_code.text());
+        let code = macros.leads.are_in(node.raw_code.0).then(|| node.raw_code.text());
         let reads_values = || node.raw_code.0.contains("meta") && self.workspace.entry(node).is_some();
         let code = code.or_else(|| reads_values().then(|| node.raw_code.text()));
         let in_file = || sending_line(self.workspace.code_location(node), node, macros);
@@ -106,7 +106,7 @@ fn sending_line(code: Location, node: &Node, macros: &RelyMacros) -> Location {
     let word =
         words::in_code(text, node.language == "python").into_iter().find(|word| word.harmless.is_none());
     let line =
-        || text.lines().find(|line| macros.may_give_key(line)).and_then(|line| text.substr_range(line));
+        || text.lines().find(|line| macros.leads.are_in(line)).and_then(|line| text.substr_range(line));
     let span = word.map(|word| word.span).or_else(|| line().map(Into::into));
     span.map_or(code.clone(), |span| code.file.at(code.span.start + span.start..code.span.start + span.end))
 }

@@ -9,7 +9,7 @@ use crate::model::{Location, Origin};
 
 impl Scanner<'_> {
     pub fn find_in_disabled(&self, node: &'static Node, macros: &RelyMacros, found: &mut Keys) {
-        if !macros.may_give_key(node.json.0) && self.workspace.entry(node).is_none() {
+        if !macros.leads.are_in(node.json.0) && self.workspace.entry(node).is_none() {
             return;
         }
         let mut own = Keys::default();

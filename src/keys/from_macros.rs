@@ -6,15 +6,17 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::found::{Keys, UnresolvedRely};
-use super::reach::{Reach, spells_key};
+use super::leads::Leads;
+use super::reach::Reach;
 use super::reach_cache::ReachCache;
 use super::scanner::has_unknown_option;
+use super::settings;
 use super::values::strings;
 use super::variants::Variants;
-use super::{settings, words};
 use crate::databricks::ddl;
 use crate::dbt::jinja::Renderer;
 use crate::dbt::manifest::{Macro, Node};
+use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
 use crate::generated::PREFIX;
 
@@ -23,8 +25,7 @@ pub struct RelyMacros<'a> {
     cache: &'a ReachCache,
     /// Those of the project and its packages that can reach a RELY on Databricks.
     macros: Vec<&'static Macro>,
-    /// The names of the macros, variables and fields through which code may get a key or a RELY.
-    names: FxHashSet<&'static str>,
+    pub leads: Leads,
 }
 
 impl<'a> RelyMacros<'a> {
@@ -33,21 +34,23 @@ impl<'a> RelyMacros<'a> {
         let is_lead = |text: &str| cache.in_package(text, &namespace.root).may_add_key();
         let variables = renderer.vars.all().filter(|(_, value)| strings(value).into_iter().any(is_lead));
         let names = variables.map(|(name, _)| name).chain(cache.graph().iter().map(|(field, _)| *field));
-        let mut found = Self { workspace, cache, macros: Vec::new(), names: names.collect() };
+        let mut leads = Leads { names: names.collect(), is_in_project_file: false };
         let candidates = manifest.macros.par_iter().copied().filter(|candidate| {
             !manifest.is_internal(&candidate.package_name) && !candidate.name.starts_with(PREFIX)
         });
         let reach = |of: &Macro| cache.of(&of.macro_sql.text(), &of.as_node());
         let holders: FxHashSet<_> = (candidates.clone())
-            .filter(|candidate| found.may_give_key(candidate.macro_sql.0) && reach(candidate).may_add_key())
+            .filter(|candidate| leads.are_in(candidate.macro_sql.0) && reach(candidate).may_add_key())
             .flat_map_iter(|holder| [holder.name.0, holder.called_name()])
             .collect();
         let callers = holders
             .into_par_iter()
             .flat_map_iter(|name| namespace.callers_of(name).into_iter().chain([name]));
-        found.names.par_extend(callers);
-        found.macros = candidates
-            .filter(|candidate| found.may_give_key(candidate.macro_sql.0) && namespace.can_run(candidate))
+        leads.names.par_extend(callers);
+        let mut packages = workspace.project.into_iter().flat_map(Project::all_packages);
+        leads.is_in_project_file = packages.any(|package| leads.are_in(package.project_file.text));
+        let macros = candidates
+            .filter(|candidate| leads.are_in(candidate.macro_sql.0) && namespace.can_run(candidate))
             .filter(|candidate| {
                 let reach = reach(candidate);
                 // In a replacement, dbt's own macros write the rest of the statement.
@@ -56,12 +59,7 @@ impl<'a> RelyMacros<'a> {
                     || (reach.names_key && renders_rely(candidate, &reach, renderer))
             })
             .collect();
-        found
-    }
-
-    /// A cheap test that rules most code out. It also works on code that is still a JSON string.
-    pub fn may_give_key(&self, code: &str) -> bool {
-        words::has_word(code) || spells_key(code) || self.names.iter().any(|name| code.contains(name))
+        Self { workspace, cache, macros, leads }
     }
 
     /// The finding on a package's materialization goes on each node that it builds, which can take settings.

@@ -6,6 +6,7 @@ mod from_constraints;
 mod from_disabled;
 mod from_hooks;
 mod from_macros;
+mod leads;
 mod log;
 mod other_targets;
 mod pieces;
@@ -30,22 +31,23 @@ pub use words::may_be_option;
 
 use crate::dbt::manifest::Node;
 use crate::dbt::workspace::Workspace;
-use crate::text;
 use crate::verbose::{self, verbose};
 use from_macros::RelyMacros;
 use scanner::Scanner;
 
 pub fn find(workspace: &Workspace, cache: &ReachCache) -> Result<Keys> {
-    let scanner = Scanner { workspace, cache };
-    let macros = RelyMacros::new(workspace, cache);
+    // Each step below asks this of every node, and here all threads share the work.
+    workspace.manifest.nodes.par_iter().with_max_len(256).for_each(|node| _ = node.has_rely_letters());
+    let macros = &RelyMacros::new(workspace, cache);
+    let scanner = Scanner { workspace, cache, leads: &macros.leads };
     let add_node = |mut found: Keys, &node: &&'static Node| {
         if !node.is_generic_test() && node.is_enabled() {
-            if text::has_rely_letters(node.json.0) || workspace.entry(node).is_some() {
+            if node.has_rely_letters() || workspace.entry(node).is_some() {
                 scanner.find_in_constraints(node, &mut found);
                 settings::read(workspace, node, &mut found)?;
             }
             scanner.find_in_hooks(node, &mut found);
-            scanner.find_in_code(node, &macros, &mut found);
+            scanner.find_in_code(node, macros, &mut found);
         }
         Ok(found)
     };
@@ -56,7 +58,7 @@ pub fn find(workspace: &Workspace, cache: &ReachCache) -> Result<Keys> {
         all.append(part?);
     }
     for &node in workspace.manifest.disabled.iter().filter(|node| !node.is_generic_test()) {
-        scanner.find_in_disabled(node, &macros, &mut all);
+        scanner.find_in_disabled(node, macros, &mut all);
     }
     macros.find(&mut all)?;
     unexplained::find(workspace, &mut all);

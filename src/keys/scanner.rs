@@ -1,15 +1,20 @@
 //! Renders a hook or a node's code, and reads the keys from the statements that it sends.
 
+use regex::regex;
+
 use super::found::{Keys, UnresolvedRely};
+use super::leads::Leads;
 use super::reach::{Reach, spells_key};
 use super::reach_cache::ReachCache;
 use super::variants::{Variants, guesses_option};
 use super::{other_targets, words};
 use crate::databricks::ddl::{self, Statement};
 use crate::databricks::sql;
+use crate::dbt::jinja::tags::tags;
 use crate::dbt::jinja::{Assumptions, BRANCH, Rendered, UNKNOWN, WAREHOUSE, is_template};
 use crate::dbt::key::Key;
 use crate::dbt::manifest::Node;
+use crate::dbt::project::Entry;
 use crate::dbt::workspace::Workspace;
 use crate::model::{Kind, Location, Origin, Parent};
 use crate::text::same_name;
@@ -17,6 +22,7 @@ use crate::text::same_name;
 pub struct Scanner<'a> {
     pub workspace: &'a Workspace,
     pub cache: &'a ReachCache,
+    pub leads: &'a Leads,
 }
 
 impl Scanner<'_> {
@@ -32,7 +38,17 @@ impl Scanner<'_> {
     ) {
         let mut reach = self.cache.of(own, node);
         let mut targets = vec![(Assumptions::new(), node)];
-        if reach.reads_node && node.is_relation() {
+        let may_be_given = || {
+            let is_in_yaml = |entry: Entry| {
+                // An alias may bring text from anywhere in the file.
+                let text = &entry.file.text[entry.yaml.resolved().span.clone()];
+                regex!(r"[\s\[{,]\*\w").is_match(text) || self.leads.are_in(text)
+            };
+            self.leads.is_in_project_file
+                || self.leads.are_in(node.raw_code.0)
+                || self.workspace.entry(node).is_some_and(is_in_yaml)
+        };
+        if reach.reads_node && node.is_relation() && (reach.may_add_key() || may_be_given()) {
             targets.append(&mut other_targets::in_other_targets(
                 self.workspace,
                 self.cache,
@@ -116,7 +132,7 @@ impl Scanner<'_> {
     ) -> (Vec<Statement>, Option<String>) {
         let (mut statements, mut cause, mut is_open) = (Vec::new(), None, false);
         let mut unsent: Vec<_> = reach.words(is_query).collect();
-        let (says_rely, mut has_unknown_options) = (!unsent.is_empty(), false);
+        let (says_rely, mut has_unknown_options, mut has_queried) = (!unsent.is_empty(), false, false);
         for (of_target, node) in targets {
             let variants = Variants::of(template, node, reach, self.workspace.renderer);
             for (assumptions, rendered) in &variants.renderings {
@@ -154,12 +170,35 @@ impl Scanner<'_> {
                 cause.get_or_insert("it depends on too many variables".to_owned());
             }
             is_open |= variants.has_open_inputs(reach);
+            has_queried |=
+                variants.renderings.iter().any(|(_, rendered)| rendered.inputs.contains(WAREHOUSE));
         }
-        if is_open && !unsent.is_empty() {
+        // A macro's one RELY is sent once for each call, and a query's result may decide on a second call.
+        let has_unsent_call =
+            || (1..=self.repeated_calls(template, targets[0].1)).contains(&statements.len());
+        if (is_open && !unsent.is_empty()) || (has_queried && has_unsent_call()) {
             cause.get_or_insert("only under a condition that cannot be worked out".to_owned());
         }
         let unknown = has_unknown_options.then(|| "a key's options exist only while dbt runs".to_owned());
         (statements, cause.filter(|_| says_rely).or(unknown))
+    }
+
+    /// How many statements the template sends if each call of a macro that leads to a RELY runs, but for one.
+    /// 0 if no such macro is called twice.
+    fn repeated_calls(&self, template: &str, node: &Node) -> usize {
+        let macros = self.workspace.namespace.reachable(template, &node.package_name);
+        let codes: Vec<_> =
+            macros.iter().map(|found| found.macro_sql.text()).chain([template.into()]).collect();
+        let (mut holders, mut repeats) = (0, 0);
+        for (found, code) in
+            macros.iter().zip(&codes).filter(|(_, code)| self.cache.of(code, node).says_rely())
+        {
+            let calls = codes.iter().flat_map(|code| tags(code));
+            let calls = calls.filter(|tag| tag.keyword() != "macro" && tag.calls(&found.name));
+            repeats += calls.count().saturating_sub(1);
+            holders += usize::from(words::may_be_option(code));
+        }
+        if repeats == 0 { 0 } else { repeats + holders.saturating_sub(1) }
     }
 
     /// We try values for variables to reach each `if`. A statement with such a value in a name is not real.

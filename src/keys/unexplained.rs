@@ -70,7 +70,12 @@ fn find_in_yaml(workspace: &Workspace, found: &mut Keys) {
 
 /// The values that a node's code gives to `config()`.
 fn find_in_configs(workspace: &Workspace, found: &mut Keys) {
-    for &node in workspace.manifest.nodes.iter().filter(|node| words::has_word(node.raw_code.0)) {
+    for &node in workspace
+        .manifest
+        .nodes
+        .iter()
+        .filter(|node| node.has_rely_letters() && words::has_word(node.raw_code.0))
+    {
         for (field, text) in values::saying_rely(node) {
             let is_meta = !node.meta(field).is_empty();
             let is_name = !is_meta && words::in_template(&text).iter().all(|word| word.is_alone);

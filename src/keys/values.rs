@@ -19,13 +19,10 @@ pub fn is_data(field: &str) -> bool {
 
 /// The parsed texts that may give RELY, each with the name of its field.
 pub fn saying_rely(node: &Node) -> Vec<(&'static str, String)> {
-    if !has_word(node.json.0) {
+    if !node.has_rely_letters() {
         return Vec::new();
     }
-    let columns = node.column_list().iter().filter(|(_, column)| has_word(column.0));
-    let columns = columns.flat_map(|(_, column)| [column.get("meta"), column.get("config").get("meta")]);
-    let owners = [node.json.get("config"), node.config("meta"), node.json.get("source_meta")];
-    let fields = owners.into_iter().chain(columns).flat_map(|owner| owner.fields().0);
+    let fields = node.user_values(has_word).into_iter().flat_map(|map| map.fields().0);
     let mut found = Vec::new();
     for (field, value) in fields.filter(|(field, value)| is_data(field) && has_word(value.0)) {
         let value = value.value();

@@ -7,6 +7,7 @@ use regex::regex;
 use super::pieces::{COMMENT, MESSAGE, NAME, Piece, pieces};
 use crate::databricks::{ddl, sql};
 use crate::outside::{RelyUse, rely_words};
+use crate::text::has_rely_letters;
 
 #[derive(Clone, Debug, Default)]
 pub struct Word {
@@ -26,7 +27,9 @@ pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     let pattern = regex!(
         r#"(?ix-u) r (\\?['"][\s~+,]*\\?['"])? e (\\?['"][\s~+,]*\\?['"])? l (\\?['"][\s~+,]*\\?['"])? y \b"#
     );
-    pattern.find_iter(text).map(|found| found.range()).filter(|span| {
+    // That pattern alone would stop at each "re".
+    let may_match = has_rely_letters(text) || regex!(r#"(?i-u)['"](e?l)?y\b"#).is_match(text);
+    pattern.find_iter(if may_match { text } else { "" }).map(|found| found.range()).filter(|span| {
         let before = &text[..span.start];
         !before.ends_with(|c: char| c.is_alphanumeric() || c == '_')
             || matches!(before.as_bytes(), [.., b'\\', b'n' | b'r' | b't'])

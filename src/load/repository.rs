@@ -7,6 +7,7 @@ mod sibling;
 mod table_key;
 pub mod unparsed;
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use rustc_hash::FxHashSet;
@@ -36,7 +37,7 @@ pub fn add_source_keys(workspace: &Workspace, keys: &mut Keys) {
     let mut sources = Sources {
         workspace,
         all: sources().collect(),
-        by_table: sources().map(|source| (name_in_manifest(source), source)).collect(),
+        by_table: OnceCell::new(),
         known: keys.keys.iter().map(Key::identity).collect(),
         keys,
     };
@@ -55,7 +56,7 @@ pub fn add_source_keys(workspace: &Workspace, keys: &mut Keys) {
 struct Sources<'a> {
     workspace: &'a Workspace,
     all: Vec<&'static Node>,
-    by_table: ByTable<&'static Node>,
+    by_table: OnceCell<ByTable<&'static Node>>,
     /// The identity of each of `keys`.
     known: FxHashSet<String>,
     keys: &'a mut Keys,
@@ -97,7 +98,10 @@ impl Sources<'_> {
 
     /// The sources that one of these names may mean, each with its best match.
     fn named(&self, key_names: &[TableName]) -> Vec<(Match, &'static Node)> {
-        let found = key_names.iter().flat_map(|name| self.by_table.find(name));
+        let by_table = self
+            .by_table
+            .get_or_init(|| self.all.iter().map(|&source| (name_in_manifest(source), source)).collect());
+        let found = key_names.iter().flat_map(|name| by_table.find(name));
         let mut found: Vec<_> = found.map(|(how, _, source)| (how, *source)).collect();
         found.sort_by_key(|(how, source)| (source.id.0, std::cmp::Reverse(*how)));
         found.dedup_by_key(|(_, source)| source.id.0);

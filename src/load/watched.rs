@@ -11,8 +11,8 @@ use crate::dbt::meta::written_meta;
 use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
 use crate::keys::settings::META_KEY;
+use crate::keys::values::strings;
 use crate::keys::{Keys, ReachCache};
-use crate::text::has_rely_letters;
 
 pub struct Watched {
     /// By id: the nodes that say RELY, the views over them, and the nodes with a test that reads either.
@@ -40,7 +40,7 @@ impl Watched {
             relations.values().filter(|_| !candidates.is_empty()).map(|node| node.name.0).collect();
         let matters = |node: &&&Node| {
             let mut read = ["refs", "sources"].into_iter().flat_map(|key| node.json.get(key).0.split('"'));
-            has_rely_letters(node.json.0) || (!names.is_empty() && read.any(|name| names.contains(name)))
+            node.has_rely_letters() || (!names.is_empty() && read.any(|name| names.contains(name)))
         };
         let disabled: Vec<_> = candidates.iter().filter(matters).copied().collect();
 
@@ -70,7 +70,9 @@ impl Watched {
     /// The other nodes, disabled ones included, whose YAML may declare a key that the manifest lacks.
     pub fn newly_declaring(&self, workspace: &Workspace, cache: &ReachCache) -> Vec<&'static Node> {
         let is_project_wide = workspace.project.into_iter().flat_map(Project::all_packages).any(|package| {
-            package.project_file.text.contains("hook") || has_rely_letters(package.project_file.text)
+            let may_give_key = |text: &str| cache.in_package(text, &package.name).may_add_key();
+            package.project_file.text.contains(META_KEY)
+                || strings(&package.settings.to_json()).into_iter().any(may_give_key)
         });
         let may_declare = |node: &Node| {
             let layers = workspace.layers(node);

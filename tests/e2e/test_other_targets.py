@@ -156,3 +156,14 @@ def test_a_skip_in_the_vars_file_is_reported(new_project):
     project.write("vars.yml", {"vars": {"rely_fix_skip": ["orders"]}})
     done = project.tool("check", "--parse")
     assert (done.returncode, "rely_fix_skip" in done.stdout) == (1, True)
+
+
+def test_a_second_call_that_a_query_decides_on_is_not_hidden_by_the_first(new_project):
+    add = "{% macro add(c) %}{% do run_query('alter table ' ~ this ~ ' add unique (' ~ c ~ ') RELY') %}{% endmacro %}"
+    hooks = {
+        "unsure": "{{ add('id') }}{% if run_query('select 1') | length > 3 %}{{ add('code') }}{% endif %}",
+        "sure": "{{ add('id') }}{% if run_query('select 1') %}{{ add('code') }}{% endif %}",
+    }
+    files = {f"models/{name}.sql": f'{{{{ config(post_hook="{hook}") }}}}{QUERY}' for name, hook in hooks.items()}
+    found = findings(parsed(new_project(), files | {"macros/add.sql": add}))
+    assert {name for name, rule in found if rule == "unresolved-rely"} == {"unsure"}

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::json::{Fields, Json, Text};
+use crate::text::has_rely_letters;
 
 #[derive(Clone, Debug, Default)]
 pub struct Node {
@@ -44,6 +45,7 @@ pub struct Node {
     pub is_dormant: bool,
     config_fields: OnceLock<Fields>,
     column_fields: OnceLock<Fields>,
+    has_rely_letters: OnceLock<bool>,
 }
 
 impl PartialEq for Node {
@@ -139,6 +141,29 @@ impl Node {
             fields
         };
         self.config_fields.get_or_init(fields).get(key)
+    }
+
+    /// A cheap test that rules most nodes out.
+    pub fn has_rely_letters(&self) -> bool {
+        *self.has_rely_letters.get_or_init(|| has_rely_letters(self.json.0))
+    }
+
+    /// The maps in which a user can keep values: its configs, and the `meta` of itself, its source and its columns.
+    /// Those without `is_wanted` text are left out, unparsed.
+    pub fn user_values(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Json> {
+        let mut maps = Vec::new();
+        if is_wanted(self.config.0) {
+            maps.extend([self.config, self.config("meta")]);
+        }
+        maps.extend(self.is_source().then(|| self.json.get("source_meta")));
+        if self.columns.after_keys("meta").any(|value| !value.starts_with("{}")) && is_wanted(self.columns.0)
+        {
+            let columns = self.column_list().iter().filter(|(_, column)| is_wanted(column.0));
+            maps.extend(
+                columns.flat_map(|(_, column)| [column.get("meta"), column.get("config").get("meta")]),
+            );
+        }
+        maps
     }
 
     /// Each column by its name.

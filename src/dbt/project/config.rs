@@ -35,11 +35,11 @@ impl Layer {
             return self.yaml.find(key);
         }
         // Without the plus, a map is a folder.
-        let names_it = |(name, value): &(&str, &Yaml)| match name.strip_prefix('+') {
+        let names_it = |name: &str, value: &Yaml| match name.strip_prefix('+') {
             Some(name) => name.trim() == key,
-            None => *name == key && !value.is_map(),
+            None => name == key && !value.is_map(),
         };
-        self.yaml.fields().into_iter().rev().find(names_it).map(|(_, value)| value)
+        self.yaml.find_by(&names_it)
     }
 }
 

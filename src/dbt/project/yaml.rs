@@ -157,10 +157,20 @@ impl Yaml {
 
     /// Of repeated keys the last wins, and a map's own keys win over merged ones.
     pub fn find(&self, key: &str) -> Option<&Yaml> {
-        let is =
-            |key: &Yaml, name: &str| matches!(&key.resolved().kind, Kind::Scalar(text, _) if text == name);
-        let named = |name: &str| self.pairs().iter().rev().find(|pair| is(&pair.0, name)).map(|pair| &pair.1);
-        named(key).or_else(|| named("<<")?.items().iter().find_map(|merged| merged.find(key)))
+        self.find_by(&|name, _| name == key)
+    }
+
+    /// Like [`Self::find`], for any test of a key and its value.
+    pub fn find_by(&self, is_it: &impl Fn(&str, &Yaml) -> bool) -> Option<&Yaml> {
+        let mut merged = &NULL;
+        for (key, value) in self.pairs().iter().rev() {
+            match &key.resolved().kind {
+                Kind::Scalar(name, _) if is_it(name, value) => return Some(value),
+                Kind::Scalar(name, _) if name == "<<" => merged = merged.or(value),
+                _ => {}
+            }
+        }
+        merged.items().iter().find_map(|merged| merged.find_by(is_it))
     }
 
     /// Like [`Self::find`], with null for a missing key.

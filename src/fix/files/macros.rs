@@ -12,7 +12,6 @@ use crate::dbt::project::Project;
 use crate::fix::plan::Plan;
 use crate::generated::{PREFIX, Stamp, macros};
 use crate::model::{File, Role};
-use crate::text;
 
 pub fn plan(analysis: &Analysis, project: &Project, mut files: Files, plan: &mut Plan) -> Result<()> {
     let (overrides, called) = (wanted_overrides(analysis, &files), called(analysis, project, plan));
@@ -50,7 +49,7 @@ fn wanted_overrides(analysis: &Analysis, files: &Files) -> Vec<String> {
     let may_have_key = analysis.has_unique_key
         || !analysis.unresolved.is_empty()
         || !analysis.selection.is_everything()
-        || disabled.any(|node| text::has_rely_letters(node.json.0));
+        || disabled.any(|node| node.has_rely_letters());
     let is_present = |found: &Override| {
         let opening = format!("macro {}(", found.macro_name());
         files.present.values().any(|file| file.text.contains(&opening))
