@@ -9,6 +9,7 @@ use crate::coverage::{Guard, Protection};
 use crate::databricks::verdict::Verdict;
 use crate::dbt::manifest::Phase;
 use crate::keys::Suppression;
+use crate::keys::settings::META_KEY;
 use crate::model::{Origin, Rule};
 use crate::text::{count, printable};
 
@@ -44,6 +45,10 @@ fn row(protection: &Protection) -> [Cell; 5] {
         Origin::ConditionalConstraint => " (some targets)",
         Origin::Hook => " (hook)",
         Origin::Code => " (statement)",
+        // A notebook or another project gives a source its key with no `meta`.
+        Origin::Meta if !key.location.file.text.is_empty() && !key.location.file.text.contains(META_KEY) => {
+            ""
+        }
         Origin::Meta => " (meta)",
     };
     let file = key.location.file;

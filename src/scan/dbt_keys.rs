@@ -5,6 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::problems::UNREAD_FILE;
+use crate::dbt::command::MANIFEST;
+use crate::dbt::locate;
 use crate::dbt::manifest::Manifest;
 use crate::dbt::project::{PROJECT_FILE, Package, Project};
 use crate::keys::{self, Keys, ReachCache, UnresolvedRely};
@@ -49,7 +51,7 @@ fn open(folder: &Path, locations: &Locations) -> Result<Project> {
 
 fn from_manifest(folder: &Path, locations: &Locations) -> Result<Keys> {
     let project = open(folder, locations)?;
-    let manifest = Manifest::read(&project.manifest_path(None)?)?;
+    let manifest = Manifest::read(&locate::target_folder(&project, None)?.join(MANIFEST))?;
     Ok(load(Some(project), || Ok(manifest), OwnOutput::Ignored)?.keys)
 }
 

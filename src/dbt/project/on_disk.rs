@@ -1,9 +1,9 @@
-//! Finds the root project, and reads its files and those of its installed packages.
+//! Reads the files of the root project and of its installed packages.
 
-use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::fs;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use serde_json::{Map, Value};
 
 use super::file::shown;
@@ -24,23 +24,6 @@ pub struct Project {
 }
 
 impl Project {
-    /// The given folder, else the nearest one upwards that has a project file.
-    pub fn locate(given: Option<&Path>) -> Result<PathBuf> {
-        let here = env::current_dir().context("cannot find the current folder")?;
-        let found = match given {
-            Some(folder) => Some(folder).filter(|folder| folder.join(PROJECT_FILE).exists()),
-            None => here.ancestors().find(|folder| folder.join(PROJECT_FILE).exists()),
-        };
-        let Some(folder) = found else {
-            let searched =
-                given.map_or(format!("{} or above", here.display()), |folder| folder.display().to_string());
-            bail!(
-                "there is no {PROJECT_FILE} in {searched}\nRun this in a dbt project, or name one with --project-dir."
-            );
-        };
-        Ok(dunce::canonicalize(folder)?)
-    }
-
     /// Reads the settings. [`Self::read_files`] reads the rest.
     pub fn open(folder: PathBuf) -> Result<Self> {
         let repository =
@@ -68,13 +51,6 @@ impl Project {
             self.packages.push(package);
         }
         Ok(())
-    }
-
-    /// Where dbt writes the manifest, given its `--target-path` if there is one.
-    pub fn manifest_path(&self, target_path: Option<String>) -> Result<PathBuf> {
-        let target = target_path.or_else(|| env::var("DBT_TARGET_PATH").ok()).filter(|path| !path.is_empty());
-        let target = target.map_or_else(|| self.root.first_path("target-path", "target"), Ok)?;
-        Ok(self.root.folder.join(target).join("manifest.json"))
     }
 
     /// The root project's variables. Under its name, a package also has those of its own that the root leaves unset.

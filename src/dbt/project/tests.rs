@@ -10,7 +10,7 @@ use crate::model::Role;
 
 fn read(files: &[(&str, &str)]) -> anyhow::Result<&'static Project> {
     let folder = folder(files);
-    let mut project = Project::open(Project::locate(Some(folder.path()))?)?;
+    let mut project = Project::open(dunce::canonicalize(folder.path())?)?;
     project.read_files()?;
     Ok(Box::leak(Box::new(project)))
 }

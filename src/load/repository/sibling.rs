@@ -9,6 +9,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::unparsed;
+use crate::dbt::command::MANIFEST;
+use crate::dbt::locate;
 use crate::dbt::manifest::{Manifest, Node};
 use crate::dbt::project::{Project, Role};
 use crate::keys::{self, Keys, ReachCache};
@@ -52,8 +54,9 @@ impl Sibling {
         if profile(self.project) == profile(reader) && same_name(&written, &in_target) {
             return true;
         }
-        let manifest =
-            self.manifest.get_or_init(|| Manifest::read(&self.project.manifest_path(None).ok()?).ok());
+        let manifest = self.manifest.get_or_init(|| {
+            Manifest::read(&locate::target_folder(&self.project, None).ok()?.join(MANIFEST)).ok()
+        });
         let built = manifest.and_then(|manifest| manifest.node(&model.id));
         built
             .is_some_and(|built| built.relation().iter().zip(source.relation()).all(|(a, b)| same_name(a, b)))
