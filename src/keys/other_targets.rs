@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use regex::regex;
 use serde_json::Value;
 
+use super::leads::Leads;
 use super::reach::Reach;
 use super::reach_cache::ReachCache;
 use super::values::{Written, is_data, strings};
@@ -11,6 +13,7 @@ use super::variants::{Variants, guesses_option};
 use super::words::may_be_option;
 use crate::dbt::jinja::{Assumptions, is_template, literal};
 use crate::dbt::manifest::Node;
+use crate::dbt::project::Entry;
 use crate::dbt::workspace::Workspace;
 
 /// The node as dbt would parse it under other targets and variables, with what each assumes. Only the values that
@@ -18,11 +21,19 @@ use crate::dbt::workspace::Workspace;
 pub fn in_other_targets(
     workspace: &Workspace,
     cache: &ReachCache,
+    leads: &Leads,
     node: &'static Node,
     reach: &mut Arc<Reach>,
 ) -> Vec<(Assumptions, &'static Node)> {
     let (renderer, package) = (workspace.renderer, node.package_name.0);
-    let mut written = Written::all(workspace, node);
+    let has_jinja = |entry: Entry| {
+        // An alias may bring text from anywhere in the file.
+        let text = &entry.file.text[entry.yaml.resolved().span.clone()];
+        is_template(text) || regex!(r"(?-u)[\s\[{,]\*\w").is_match(text)
+    };
+    let is_in_yaml =
+        reach.may_add_key() || leads.is_in_project_file || workspace.entry(node).is_some_and(has_jinja);
+    let mut written = if is_in_yaml { Written::all(workspace, node) } else { Vec::new() };
     written.retain(|found| {
         let says_rely = |text| cache.in_package(text, package).may_add_key();
         let is_named = reach.fields.contains(found.field);
@@ -34,10 +45,12 @@ pub fn in_other_targets(
             .for_each(|text| Arc::make_mut(reach).add_value(found.field, &cache.in_package(text, package)));
     }
     let mut template: String = written.iter().flat_map(Written::templates).collect();
-    let code = node.raw_code.text();
     let is_computed = |key: &str| workspace.computes(node, key);
-    if is_computed("meta") || reach.fields.iter().any(|field| is_data(field) && is_computed(field)) {
-        template += &code;
+    let is_in_code = reach.may_add_key() || leads.are_in(node.raw_code.0);
+    if is_in_code
+        && (is_computed("meta") || reach.fields.iter().any(|field| is_data(field) && is_computed(field)))
+    {
+        template += &node.raw_code.text();
     }
     if template.is_empty() || !(reach.may_add_key() || cache.in_package(&template, package).may_add_key()) {
         return Vec::new();

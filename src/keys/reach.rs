@@ -122,5 +122,10 @@ impl Reach {
 
 /// Only adds to what is looked at: a `rely` is accounted for whether or not its key is spelled like this.
 pub fn spells_key(text: &str) -> bool {
-    regex!(r"(?i-u)(primary|foreign)\s+key|add\s+(constraint|unique)|unique\s+\(").is_match(text)
+    // In prose, a full stop or another word follows "primary key".
+    let pattern = regex!(
+        r"(?ix-u) (primary|foreign) \s+ key ( \s* ($|[[:punct:]--[.,:;)]]) | \s+ (not|no|rely|references|enable|deferrable|initially) )
+            | add \s+ (constraint|unique) | unique \s+ \("
+    );
+    pattern.is_match(text)
 }

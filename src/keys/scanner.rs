@@ -1,7 +1,5 @@
 //! Renders a hook or a node's code, and reads the keys from the statements that it sends.
 
-use regex::regex;
-
 use super::found::{Keys, UnresolvedRely};
 use super::leads::Leads;
 use super::reach::{Reach, spells_key};
@@ -14,7 +12,6 @@ use crate::dbt::jinja::tags::tags;
 use crate::dbt::jinja::{Assumptions, BRANCH, Rendered, UNKNOWN, WAREHOUSE, is_template};
 use crate::dbt::key::Key;
 use crate::dbt::manifest::Node;
-use crate::dbt::project::Entry;
 use crate::dbt::workspace::Workspace;
 use crate::model::{Kind, Location, Origin, Parent};
 use crate::text::same_name;
@@ -38,20 +35,11 @@ impl Scanner<'_> {
     ) {
         let mut reach = self.cache.of(own, node);
         let mut targets = vec![(Assumptions::new(), node)];
-        let may_be_given = || {
-            let is_in_yaml = |entry: Entry| {
-                // An alias may bring text from anywhere in the file.
-                let text = &entry.file.text[entry.yaml.resolved().span.clone()];
-                regex!(r"[\s\[{,]\*\w").is_match(text) || self.leads.are_in(text)
-            };
-            self.leads.is_in_project_file
-                || self.leads.are_in(node.raw_code.0)
-                || self.workspace.entry(node).is_some_and(is_in_yaml)
-        };
-        if reach.reads_node && node.is_relation() && (reach.may_add_key() || may_be_given()) {
+        if reach.reads_node && node.is_relation() {
             targets.append(&mut other_targets::in_other_targets(
                 self.workspace,
                 self.cache,
+                self.leads,
                 node,
                 &mut reach,
             ));

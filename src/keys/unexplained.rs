@@ -18,6 +18,9 @@ use crate::text::is_listed;
 /// The top-level keys of properties whose values a template can read. Under others, users keep anchors.
 const SECTIONS: &str = "models seeds snapshots sources data_tests exposures functions";
 
+/// A larger seed is data. dbt does not read it while parsing either.
+const SEED_LIMIT: u64 = 1 << 20;
+
 pub fn find(workspace: &Workspace, found: &mut Keys) {
     find_in_yaml(workspace, found);
     find_in_configs(workspace, found);
@@ -100,13 +103,16 @@ fn find_in_configs(workspace: &Workspace, found: &mut Keys) {
 fn in_seed(workspace: &Workspace, seed: &'static Node) -> Option<UnresolvedRely> {
     let listed = workspace.project?.file_of(seed)?;
     // dbt reports a seed that it cannot read.
-    let bytes = fs::read(workspace.package(seed)?.folder.join(&listed.name)).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
+    let path = workspace.package(seed)?.folder.join(&listed.name);
+    let text = fs::metadata(&path)
+        .ok()
+        .filter(|file| file.len() <= SEED_LIMIT)
+        .and_then(|_| fs::read_to_string(path).ok())?;
     let word = words::spans(&text).find(|word| {
         let cell = text[..word.start].rsplit(['"', '\n']).next().unwrap_or_default();
         spells_key(cell) && words::may_be_option(&text[word.start - cell.len()..word.end])
     })?;
-    let file = File::new(listed.name.clone(), listed.shown.clone(), listed.role, text.into_owned().leak());
+    let file = File::new(listed.name.clone(), listed.shown.clone(), listed.role, text.leak());
     Some(UnresolvedRely {
         node: seed,
         location: Box::leak(Box::new(file)).at(word),

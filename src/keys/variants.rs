@@ -11,6 +11,8 @@ use crate::dbt::manifest::Node;
 
 /// How many combinations of inputs one template is rendered under.
 const RENDER_LIMIT: usize = 400;
+/// How many instructions all of those may take.
+const FUEL_LIMIT: u64 = 1_000_000;
 
 /// Tried for each variable, since the command line can give a key its option.
 const GUESSED_OPTION: &str = "RELY";
@@ -33,8 +35,13 @@ impl Variants {
         let guesses: Vec<Value> = guesses.chain(reach.compared.iter().map(Value::from)).collect();
         let mut variants = Self { renderings: Vec::new(), is_complete: true };
         let (mut pending, mut tried) = (VecDeque::from([Assumptions::new()]), BTreeSet::new());
+        let mut fuel_used = 0;
         while let Some(assumptions) = pending.pop_front() {
+            if fuel_used > FUEL_LIMIT {
+                return Self { is_complete: false, ..variants };
+            }
             let rendered = renderer.template(template, node, &assumptions);
+            fuel_used += rendered.fuel_used;
             // Values are guessed or branches forced, never both, which would multiply the renderings.
             let is_open = |input: &&String| {
                 !assumptions.contains_key(*input)

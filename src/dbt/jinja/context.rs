@@ -186,7 +186,8 @@ impl Object for Bound {
             }
             (DbtObject::Model, part @ ("database" | "schema")) => self.place(part, run.node),
             (DbtObject::Model, name) if !run.node.is_generic_test() => {
-                json(Some(run.node.json.get(name)).filter(|field| !field.0.is_empty())?)
+                let field = Some(run.node.field(name)).filter(|field| !field.0.is_empty())?;
+                run.decoded.get(field.0.as_ptr().addr(), || json(field))
             }
             (DbtObject::Relation(node), "database" | "catalog") => self.place("database", node),
             (DbtObject::Relation(node), "schema") => self.place("schema", node),

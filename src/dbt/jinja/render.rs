@@ -8,7 +8,7 @@ use minijinja::{Environment, Error, Value};
 use super::context::context;
 use super::mutable::mutable;
 use super::namespace::Namespace;
-use super::run::{Assumptions, FUEL, Rendered, Run, Vars};
+use super::run::{Assumptions, Decoded, FUEL, Rendered, Run, Vars};
 use super::translate::translate;
 use crate::dbt::manifest::{Macro, Node};
 
@@ -16,6 +16,7 @@ pub struct Renderer {
     pub namespace: &'static Namespace,
     pub vars: Vars,
     environment: Environment<'static>,
+    decoded: Decoded,
 }
 
 impl Renderer {
@@ -32,7 +33,7 @@ impl Renderer {
             let found = name.split_once('.').and_then(|(package, name)| namespace.qualified(package, name));
             found.map(|found| translate(&found.macro_sql.text(), true)).transpose()
         });
-        Self { namespace, vars: Vars(vars), environment }
+        Self { namespace, vars: Vars(vars), environment, decoded: Decoded::default() }
     }
 
     /// Renders a template as dbt would for `node`.
@@ -68,9 +69,9 @@ impl Renderer {
         assumptions: &Assumptions,
         render: impl FnOnce(&Arc<Run>) -> Result<Value, Error>,
     ) -> Rendered {
-        let Self { namespace, vars, environment } = self;
+        let Self { namespace, vars, environment, decoded } = self;
         let (assumptions, trace) = (assumptions.clone(), Mutex::default());
-        let run = Arc::new(Run { namespace, vars, environment, context, node, assumptions, trace });
+        let run = Arc::new(Run { namespace, vars, decoded, environment, context, node, assumptions, trace });
         let result = render(&run).map(|value| value.to_string());
         let mut rendered = std::mem::take(&mut run.trace().rendered);
         match result {

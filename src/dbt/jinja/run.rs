@@ -9,6 +9,7 @@ use super::namespace::Namespace;
 use super::tags::is_template;
 use super::translate::{ENTRY, failure, translate};
 use crate::dbt::manifest::{Macro, Node};
+use crate::memo::Memo;
 
 /// Stands in rendered text for a value that only the warehouse or the command line has.
 pub const UNKNOWN: &str = "__unknown__";
@@ -36,6 +37,8 @@ pub struct Rendered {
     pub failure: Option<String>,
     /// The failure is an error that the template raises on purpose.
     pub has_raised: bool,
+    /// How many instructions it took.
+    pub fuel_used: u64,
 }
 
 impl Rendered {
@@ -62,10 +65,14 @@ impl Vars {
     }
 }
 
+/// Values of the manifest, by their address. Hooks read `model.config` again under each variable that is tried.
+pub(super) type Decoded = Memo<usize, Value>;
+
 /// One rendering, shared by all the macros that it calls.
 pub(super) struct Run {
     pub namespace: &'static Namespace,
     pub vars: &'static Vars,
+    pub decoded: &'static Decoded,
     pub environment: &'static Environment<'static>,
     /// Gives the names that a template can use, such as `ref` and `this`.
     pub context: fn(&Arc<Self>) -> Value,
@@ -80,7 +87,6 @@ pub(super) struct Trace {
     /// Set by `return()`, which then unwinds its macro with an error.
     pub returned: Option<Value>,
     depth: usize,
-    fuel_used: u64,
 }
 
 impl Run {
@@ -109,7 +115,7 @@ impl Run {
                 let result = entry
                     .ok_or_else(|| failure(format!("`{}` has no body", found.name)))?
                     .call(state, arguments);
-                self.trace().fuel_used += state.fuel_levels().map_or(0, |(used, _)| used);
+                self.trace().rendered.fuel_used += state.fuel_levels().map_or(0, |(used, _)| used);
                 result
             })
         });
@@ -119,11 +125,11 @@ impl Run {
     fn nested<T>(&self, render: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
         {
             let mut trace = self.trace();
-            if trace.depth >= CALL_DEPTH || trace.fuel_used >= FUEL {
+            if trace.depth >= CALL_DEPTH || trace.rendered.fuel_used >= FUEL {
                 return Err(failure("its macros do not come to an end"));
             }
             trace.depth += 1;
-            trace.fuel_used += 10;
+            trace.rendered.fuel_used += 10;
         }
         let result = render();
         self.trace().depth -= 1;

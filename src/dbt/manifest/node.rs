@@ -133,6 +133,11 @@ impl Node {
         Box::leak(Box::new(node))
     }
 
+    /// Any field of the node's JSON.
+    pub fn field(&self, key: &str) -> Json {
+        if key == "config" { self.config } else { self.json.get(key) }
+    }
+
     pub fn config(&self, key: &str) -> Json {
         let fields = || {
             let mut fields = self.config.fields();

@@ -12,7 +12,8 @@ pub fn may_matter(text: &str) -> bool {
     });
     WORDS.find_iter(text).any(|found| {
         let (before, after) = (&text[..found.start()], &text[found.end()..]);
-        !found.as_str().eq_ignore_ascii_case("rely") || !(is_in_longer_word(before, after) || is_prose(after))
+        !found.as_str().eq_ignore_ascii_case("rely")
+            || !(is_in_longer_word(before, after) || is_prose(after) || is_in_description(before))
     }) || has_computed_constraint(text)
 }
 
@@ -31,6 +32,21 @@ fn is_prose(after: &str) -> bool {
     let word = rest.trim_start().bytes().take(7).take_while(u8::is_ascii_alphabetic);
     let word: Vec<u8> = word.map(|byte| byte.to_ascii_lowercase()).collect();
     rest.starts_with(char::is_whitespace) && !b"update".starts_with(&word) && !b"delete".starts_with(&word)
+}
+
+/// Is the text that follows `before` in a `description:`, on its line or indented below it?
+fn is_in_description(before: &str) -> bool {
+    let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    // After a colon there may be another key, and after `&` an anchor that another key uses.
+    let is_plain = |text: &str| !text.contains([':', '&', '\r']);
+    let mut lines = before.rsplit('\n').take(50).map(|line| line.trim_end_matches('\r'));
+    let own = lines.next().unwrap_or_default();
+    let opens = |line: &str| line.trim_start().strip_prefix("description:").is_some_and(is_plain);
+    opens(own)
+        || (is_plain(own)
+            && lines
+                .find(|line| !is_plain(line))
+                .is_some_and(|line| indent(line) < indent(own) && opens(line)))
 }
 
 /// Could Jinja other than `doc()` supply a constraint's text?
@@ -61,6 +77,8 @@ mod tests {
         for text in [
             "expression: NORELY",
             "description: Entirely new, and relying on nothing",
+            "description: Teams rely heavily, but do not rely.",
+            "  description: >\r\n    A table.\r\n\r\n    Do not rely\r\n",
             "description: Reports rely on this, and we rely upon\n  updated rows",
         ] {
             assert!(!may_matter(text), "{text}");
@@ -82,6 +100,11 @@ mod tests {
             "options: RELY\non call: me",
             "description: We rely on it\nexpression: NORELY\nother: RELY",
             "constraints: [{expression: \"{{ 'NORELY'[2:] }}\"}]",
+            "{\n  description: a, expression: RELY}",
+            "{\n  description: a, expression:\n    RELY}",
+            "description: &option RELY",
+            "description: a\rexpression: RELY",
+            "description: a\noptions:\n  - RELY",
             "post_hook: x",
         ] {
             assert!(may_matter(text), "{text}");
