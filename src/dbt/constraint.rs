@@ -64,7 +64,9 @@ impl Constraint {
         };
         add(node.constraints, None, false);
         add(node.meta("constraints"), None, true);
-        for (name, column) in node.column_list().iter().filter(|(_, column)| column.0.contains("\"type\"")) {
+        let has_constraint = |json: Json| json.0.contains("\"type\"");
+        let columns = if has_constraint(node.columns) { node.column_list() } else { &[] };
+        for (name, column) in columns.iter().filter(|(_, column)| has_constraint(*column)) {
             let column = column.fields();
             let meta = column.get("meta").or(column.get("config").get("meta"));
             add(column.get("constraints"), Some(name.0), false);

@@ -28,7 +28,7 @@ impl Scanner<'_> {
             found.account_for(sources, self.unresolved(&code, node, Origin::Code, location, &cause));
         }
         let header = self.header(node);
-        let code = macros.leads.are_in(node.raw_code.0).then(|| node.raw_code.text());
+        let code = macros.leads.are_in_code_of(node).then(|| node.raw_code.text());
         let reads_values = || node.raw_code.0.contains("meta") && self.workspace.entry(node).is_some();
         let code = code.or_else(|| reads_values().then(|| node.raw_code.text()));
         let in_file = || sending_line(self.workspace.code_location(node), node, macros);

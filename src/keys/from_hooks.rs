@@ -49,7 +49,7 @@ impl Scanner<'_> {
     fn chosen_in_code(&self, node: &'static Node, found: &mut Keys) -> Vec<Cow<'static, str>> {
         let workspace = self.workspace;
         if !node.is_relation()
-            || !(self.leads.are_in(node.raw_code.0) || node.has_rely_letters())
+            || !(self.leads.are_in_code_of(node) || node.has_rely_letters())
             || !Phase::BOTH.iter().any(|phase| workspace.computes(node, phase.underscored()))
         {
             return Vec::new();

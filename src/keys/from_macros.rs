@@ -34,7 +34,7 @@ impl<'a> RelyMacros<'a> {
         let is_lead = |text: &str| cache.in_package(text, &namespace.root).may_add_key();
         let variables = renderer.vars.all().filter(|(_, value)| strings(value).into_iter().any(is_lead));
         let names = variables.map(|(name, _)| name).chain(cache.graph().iter().map(|(field, _)| *field));
-        let mut leads = Leads { names: names.collect(), is_in_project_file: false };
+        let mut leads = Leads::new(names.collect());
         let candidates = manifest.macros.par_iter().copied().filter(|candidate| {
             !manifest.is_internal(&candidate.package_name) && !candidate.name.starts_with(PREFIX)
         });

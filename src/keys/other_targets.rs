@@ -46,7 +46,7 @@ pub fn in_other_targets(
     }
     let mut template: String = written.iter().flat_map(Written::templates).collect();
     let is_computed = |key: &str| workspace.computes(node, key);
-    let is_in_code = reach.may_add_key() || leads.are_in(node.raw_code.0);
+    let is_in_code = reach.may_add_key() || leads.are_in_code_of(node);
     if is_in_code
         && (is_computed("meta") || reach.fields.iter().any(|field| is_data(field) && is_computed(field)))
     {

@@ -6,7 +6,7 @@ mod read;
 
 use std::fs::File;
 use std::hash::Hash;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -67,27 +67,22 @@ impl Manifest {
         let before = state()?;
         ensure!(before.0 <= SIZE_LIMIT, "{shown} is over the size limit of {} MiB", SIZE_LIMIT >> 20);
         // The file is never mapped: dbt rewrites it in place, which would kill the process.
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(before.0 as usize).with_context(unreadable)?;
-        (&file).take(SIZE_LIMIT).read_to_end(&mut bytes).with_context(unreadable)?;
+        let bytes = read_bytes(&file, before.0 as usize);
         ensure!(
             !path.is_file() || state()? == before,
             "{shown} is being rewritten\nRun the command again when dbt has finished."
         );
-        Self::from_bytes(bytes).map_err(|cause| {
+        Self::from_bytes(bytes.with_context(unreadable)?).map_err(|cause| {
             anyhow!("{shown} is not a usable dbt manifest: {cause}\nRun `dbt parse` to write a new one, or pass --parse.")
         })
     }
 
-    pub fn parse(mut input: impl Read) -> Result<&'static Self> {
-        let mut bytes = Vec::new();
-        input.read_to_end(&mut bytes)?;
-        Self::from_bytes(bytes)
+    pub fn parse(input: impl Read) -> Result<&'static Self> {
+        Self::from_bytes(read_bytes(input, 0)?)
     }
 
-    /// The bytes are kept until the process ends, since all nodes borrow from them.
-    fn from_bytes(bytes: Vec<u8>) -> Result<&'static Self> {
-        let text = str::from_utf8(bytes.leak()).ok().context("it is not UTF-8 text")?;
+    fn from_bytes(bytes: &'static [u8]) -> Result<&'static Self> {
+        let text = str::from_utf8(bytes).ok().context("it is not UTF-8 text")?;
         let read::Sections { metadata, nodes, disabled, macros } = read::sections(text)?;
         let manifest = Self { metadata: Metadata::new(metadata), nodes, disabled, macros, ..Self::default() };
         let schema = manifest.metadata.dbt_schema_version.split_once("/manifest/v");
@@ -181,6 +176,21 @@ impl Manifest {
         matches!(package, "dbt" | "dbt_databricks" | "dbt_spark" | "dbt_postgres")
             || package.strip_prefix("dbt_") == Some(self.metadata.adapter_type.0)
     }
+}
+
+/// The bytes are kept until the process ends, since all nodes borrow from them. A pipe has the `size` 0.
+fn read_bytes(mut input: impl Read, size: usize) -> io::Result<&'static [u8]> {
+    if size == 0 {
+        let mut bytes = Vec::new();
+        input.take(SIZE_LIMIT).read_to_end(&mut bytes)?;
+        return Ok(bytes.leak());
+    }
+    let memory = Box::leak(Box::new(memmap2::MmapMut::map_anon(size)?));
+    // With ordinary pages, most of the time of the read goes into page faults.
+    #[cfg(target_os = "linux")]
+    let _ = memory.advise(memmap2::Advice::HugePage);
+    input.read_exact(memory)?;
+    Ok(memory)
 }
 
 fn index<K: Hash + Eq>(entries: impl Iterator<Item = (K, &'static Node)>) -> Index<K> {

@@ -177,7 +177,12 @@ impl Node {
     }
 
     pub fn meta(&self, key: &str) -> Json {
-        self.meta.get(key).or(self.config("meta").get(key))
+        let in_config = if self.config.0.contains(key) || !key.is_ascii() {
+            self.config("meta")
+        } else {
+            Json::default()
+        };
+        self.meta.get(key).or(in_config.get(key))
     }
 
     pub fn is_enabled(&self) -> bool {
