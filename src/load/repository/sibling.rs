@@ -55,7 +55,7 @@ impl Sibling {
             return true;
         }
         let manifest = self.manifest.get_or_init(|| {
-            Manifest::read(&locate::target_folder(&self.project, None).ok()?.join(MANIFEST)).ok()
+            Manifest::read(&locate::target_folder(self.project, None).ok()?.join(MANIFEST)).ok()
         });
         let built = manifest.and_then(|manifest| manifest.node(&model.id));
         built
