@@ -2,22 +2,21 @@
 
 usage: python3 bench/scan.py [BINARY]
 
-Needs `rg`, git and `tests/lab/lab setup`. Without BINARY, it builds the release binary.
+Needs `rg`, GNU time, git and `tests/lab/lab setup`. Without BINARY, it builds the release binary.
 """
 
 import json
-import resource
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from projects import REPO, Shape, build
+import timing
+from timing import Command
 
-ROUNDS = 9
+from projects import REPO, Shape, build, write
+
 FILES = 10_000
 # What a file with no key holds, about 4 kB of each. One file in 50 also says "rely on" in a comment.
 ORDINARY = {
@@ -29,30 +28,10 @@ ORDINARY = {
 KEY = "alter table shop.t{0} add primary key (id) rely;\n"
 CHECK = 'df = spark.table("shop.t{0}")\nassert df.count() == df.select("id").distinct().count()\n'
 
-Command = list[str | Path]
-
-
-def write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
-
-
-def run(command: Command, folder: Path) -> tuple[float, float]:
-    """Seconds on the clock and on the CPU."""
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    done = subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    elapsed, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.returncode not in (0, 1):
-        sys.exit(f"{command} could not run in {folder}:\n{done.stderr.decode()}")
-    return elapsed, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
 
 def measure(folder: Path, commands: dict[str, Command]) -> None:
-    """The commands take turns, so that a busy moment slows all alike."""
-    rounds = [[run(command, folder) for command in commands.values()] for _ in range(ROUNDS)]
-    for label, runs in zip(commands, zip(*rounds, strict=True), strict=True):
-        clock, cpu = (statistics.median(seconds) * 1000 for seconds in zip(*runs, strict=True))
-        print(f"| {label} | {clock:,.0f} ms | {cpu:,.0f} ms |", flush=True)
+    for label, taken in zip(commands, timing.measure(folder, *commands.values()), strict=True):
+        print(f"| {label} | {taken} |", flush=True)
 
 
 def repository(folder: Path) -> Path:
@@ -61,7 +40,7 @@ def repository(folder: Path) -> Path:
 
 
 def main(binary: Path, scratch: Path) -> None:
-    print("| Command | Clock | CPU |\n| --- | ---: | ---: |")
+    print("| Command | Time |\n| --- | ---: |")
     large = repository(scratch / "large")
     project = build(scratch, Shape(2_000, one_file=False), binary)[1].rename(large / "dbt")
     measure(project, {"`check`, 2,000 models and a source": [binary, "check"]})

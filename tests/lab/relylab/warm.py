@@ -41,7 +41,7 @@ def connect(path: Path) -> socket.socket:
                 subprocess.Popen(
                     [sys.executable, "-c", "from relylab import warm; warm.serve()"],
                     env={name: value for name, value in os.environ.items() if not name.startswith(("DBT_", "LAB_"))},
-                    stdin=listener, stdout=log, stderr=log, cwd="/", start_new_session=True,
+                    stdin=listener.fileno(), stdout=log, stderr=log, cwd="/", start_new_session=True,
                 )  # fmt: skip
             connection.connect(str(path))
         return connection
