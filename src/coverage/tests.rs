@@ -6,7 +6,7 @@ use super::{Protection, assess};
 use crate::databricks::verdict::Verdict;
 use crate::dbt::manifest::Phase;
 use crate::dbt::testing::{node, workspace};
-use crate::keys::{self, ReachCache};
+use crate::keys::{self};
 
 const GROUPED: &str = "select id from {{ ref('TABLE') }} group by id having count(*) > 1";
 const WINDOWED: &str = "select id from {{ ref('TABLE') }} qualify count(*) over (partition by id) > 1";
@@ -16,7 +16,7 @@ fn protection(config: Value, others: &[Value]) -> Protection {
     let key = json!({"type": "custom", "expression": "PRIMARY KEY (id) RELY"});
     let orders = node("model", "orders", json!({"constraints": [key], "config": config}));
     let workspace = workspace(&[&[orders], others].concat());
-    let found = keys::find(&workspace, &ReachCache::new(workspace.renderer)).unwrap();
+    let found = keys::find(&workspace).unwrap();
     assess(&Judge::new(&workspace), found.keys).remove(0)
 }
 

@@ -3,53 +3,32 @@
 
 use anyhow::Result;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
 use super::found::{Keys, UnresolvedRely};
-use super::leads::Leads;
+use super::leads::{Leads, users_macros};
 use super::reach::Reach;
 use super::reach_cache::ReachCache;
 use super::scanner::has_unknown_option;
 use super::settings;
-use super::values::strings;
 use super::variants::Variants;
 use crate::databricks::ddl;
 use crate::dbt::jinja::Renderer;
 use crate::dbt::manifest::{Macro, Node};
-use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
-use crate::generated::PREFIX;
 
 pub struct RelyMacros<'a> {
     workspace: &'a Workspace,
     cache: &'a ReachCache,
     /// Those of the project and its packages that can reach a RELY on Databricks.
     macros: Vec<&'static Macro>,
-    pub leads: Leads,
+    pub leads: &'a Leads,
 }
 
 impl<'a> RelyMacros<'a> {
-    pub fn new(workspace: &'a Workspace, cache: &'a ReachCache) -> Self {
+    pub fn new(workspace: &'a Workspace, cache: &'a ReachCache, leads: &'a Leads) -> Self {
         let Workspace { manifest, namespace, renderer, .. } = *workspace;
-        let is_lead = |text: &str| cache.in_package(text, &namespace.root).may_add_key();
-        let variables = renderer.vars.all().filter(|(_, value)| strings(value).into_iter().any(is_lead));
-        let names = variables.map(|(name, _)| name).chain(cache.graph().iter().map(|(field, _)| *field));
-        let mut leads = Leads::new(names.collect());
-        let candidates = manifest.macros.par_iter().copied().filter(|candidate| {
-            !manifest.is_internal(&candidate.package_name) && !candidate.name.starts_with(PREFIX)
-        });
         let reach = |of: &Macro| cache.of(&of.macro_sql.text(), &of.as_node());
-        let holders: FxHashSet<_> = (candidates.clone())
-            .filter(|candidate| leads.are_in(candidate.macro_sql.0) && reach(candidate).may_add_key())
-            .flat_map_iter(|holder| [holder.name.0, holder.called_name()])
-            .collect();
-        let callers = holders
-            .into_par_iter()
-            .flat_map_iter(|name| namespace.callers_of(name).into_iter().chain([name]));
-        leads.names.par_extend(callers);
-        let mut packages = workspace.project.into_iter().flat_map(Project::all_packages);
-        leads.is_in_project_file = packages.any(|package| leads.are_in(package.project_file.text));
-        let macros = candidates
+        let macros = users_macros(manifest)
             .filter(|candidate| leads.are_in(candidate.macro_sql.0) && namespace.can_run(candidate))
             .filter(|candidate| {
                 let reach = reach(candidate);

@@ -25,6 +25,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub use found::{InertRely, Keys, Suppression, UnresolvedRely};
+pub use leads::Leads;
 pub use reach_cache::ReachCache;
 pub use variants::scripts_sent;
 pub use words::may_be_option;
@@ -35,11 +36,15 @@ use crate::verbose::{self, verbose};
 use from_macros::RelyMacros;
 use scanner::Scanner;
 
-pub fn find(workspace: &Workspace, cache: &ReachCache) -> Result<Keys> {
-    // Each step below asks this of every node, and here all threads share the work.
-    workspace.manifest.nodes.par_iter().with_max_len(256).for_each(|node| _ = node.has_rely_letters());
-    let macros = &RelyMacros::new(workspace, cache);
-    let scanner = Scanner { workspace, cache, leads: &macros.leads };
+pub fn find(workspace: &Workspace) -> Result<Keys> {
+    let cache = ReachCache::new(workspace.renderer);
+    find_with(workspace, &cache, &Leads::find(workspace, &cache))
+}
+
+/// For a caller that needs the cache and the leads itself.
+pub fn find_with(workspace: &Workspace, cache: &ReachCache, leads: &Leads) -> Result<Keys> {
+    let macros = &RelyMacros::new(workspace, cache, leads);
+    let scanner = Scanner { workspace, cache, leads };
     let add_node = |mut found: Keys, &node: &&'static Node| {
         if !node.is_generic_test() && node.is_enabled() {
             if node.has_rely_letters() || workspace.entry(node).is_some() {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use regex::regex;
 use serde_json::Value;
 
 use super::leads::Leads;
@@ -26,11 +25,7 @@ pub fn in_other_targets(
     reach: &mut Arc<Reach>,
 ) -> Vec<(Assumptions, &'static Node)> {
     let (renderer, package) = (workspace.renderer, node.package_name.0);
-    let has_jinja = |entry: Entry| {
-        // An alias may bring text from anywhere in the file.
-        let text = &entry.file.text[entry.yaml.resolved().span.clone()];
-        is_template(text) || regex!(r"(?-u)[\s\[{,]\*\w").is_match(text)
-    };
+    let has_jinja = |entry: Entry| is_template(entry.text()) || entry.has_alias();
     let is_in_yaml =
         reach.may_add_key() || leads.is_in_project_file || workspace.entry(node).is_some_and(has_jinja);
     let mut written = if is_in_yaml { Written::all(workspace, node) } else { Vec::new() };

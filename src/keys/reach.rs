@@ -64,7 +64,9 @@ impl Reach {
     pub(super) fn of_template(template: &str) -> Self {
         let words = words::in_template(template).into_iter().filter(|word| word.harmless.is_none()).collect();
         let mut reach = Self { words, ..Self::default() };
-        for piece in pieces(template).iter().filter(|piece| piece.harmless.is_none()) {
+        let may_hold_ddl = regex!(r"(?i-u)key|constraint|unique|alter").is_match(template);
+        let pieces = if may_hold_ddl { pieces(template) } else { Vec::new() };
+        for piece in pieces.iter().filter(|piece| piece.harmless.is_none()) {
             let comments = sql::tokens(&piece.text).filter(|token| token.kind == sql::Kind::Comment);
             let ends = comments.flat_map(|comment| [comment.span.start, comment.span.end]);
             let ends: Vec<_> = [0].into_iter().chain(ends).chain([piece.text.len()]).collect();

@@ -33,6 +33,9 @@ impl Scanner<'_> {
         location: &dyn Fn() -> Location,
         all: &mut Keys,
     ) {
+        if !self.leads.may_give_key(self.workspace, own, node) {
+            return;
+        }
         let mut reach = self.cache.of(own, node);
         let mut targets = vec![(Assumptions::new(), node)];
         if reach.reads_node && node.is_relation() {

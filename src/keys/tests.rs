@@ -2,7 +2,6 @@ use serde_json::{Value, json};
 
 use super::find;
 use super::found::Keys;
-use super::reach_cache::ReachCache;
 use crate::dbt::testing::{node, workspace};
 use crate::model::{Origin, Rule};
 
@@ -10,7 +9,7 @@ use crate::model::{Origin, Rule};
 fn search(fields: Value) -> anyhow::Result<Keys> {
     let users = json!({"constraints": [{"type": "primary_key", "columns": ["user_id"]}]});
     let workspace = workspace(&[node("model", "orders", fields), node("model", "users", users)]);
-    find(&workspace, &ReachCache::new(workspace.renderer))
+    find(&workspace)
 }
 
 fn constraint(kind: &str, expression: &str) -> Value {

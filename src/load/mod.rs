@@ -20,7 +20,7 @@ use crate::dbt::manifest::{Manifest, Node, Phase};
 use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
 use crate::generated::{FOLDER, Hook, Stamp, line};
-use crate::keys::{self, Keys, ReachCache};
+use crate::keys::{self, Keys, Leads, ReachCache};
 use crate::text::count;
 use crate::verbose::verbose;
 use watched::Watched;
@@ -67,18 +67,21 @@ fn examine(workspace: Workspace, own_output: OwnOutput) -> Result<Loaded> {
     verbose!("read a manifest of dbt {} with {nodes}", manifest.metadata.dbt_version);
 
     let (generated, cache) = (generated_code(own_output), ReachCache::new(workspace.renderer));
+    let leads = Leads::find(&workspace, &cache);
     // A hook may take its key from a value whose Jinja is only in the YAML.
     let is_read = |node: &&Node| {
         let mut hooks = Phase::BOTH.into_iter().flat_map(|phase| node.hooks(phase));
         node.is_relation()
             && workspace.entry(node).is_none()
-            && hooks.any(|hook| !cache.fields_of_key(&hook, node).is_empty())
+            && hooks.any(|hook| {
+                leads.may_give_key(&workspace, &hook, node) && !cache.fields_of_key(&hook, node).is_empty()
+            })
     };
     let read_by_hooks: Vec<_> = manifest.nodes.par_iter().copied().filter(is_read).collect();
     let workspace = workspace.with_yaml_of(read_by_hooks.into_iter(), "{")?;
     let (changed_code, keys) = rayon::join(
         || project.map(|project| code::changes(manifest, project, &generated)).unwrap_or_default(),
-        || keys::find(&workspace, &cache),
+        || keys::find_with(&workspace, &cache, &leads),
     );
     if let Ok(keys) = &keys {
         require_databricks(&workspace, keys)?;
@@ -92,7 +95,7 @@ fn examine(workspace: Workspace, own_output: OwnOutput) -> Result<Loaded> {
     let mut watched = Watched::new(&workspace, &keys);
     let workspace = workspace.with_yaml_of(watched.described(), "")?;
     let workspace = workspace.with_yaml_of(watched.readers.iter().copied(), "materialized")?;
-    let declaring = watched.newly_declaring(&workspace, &cache);
+    let declaring = watched.newly_declaring(&workspace, &cache, &leads);
     watched.add(&declaring);
     let workspace = workspace.with_yaml_of(declaring.into_iter(), "")?;
 

@@ -52,6 +52,5 @@ fn may_declare(entry: &Entry) -> bool {
     };
     has_settings(entry.yaml)
         || has_settings(entry.source)
-        || (entry.section != "sources"
-            && has_rely_letters(&entry.file.text[entry.yaml.resolved().span.clone()]))
+        || (entry.section != "sources" && has_rely_letters(entry.text()))
 }

@@ -11,8 +11,7 @@ use crate::dbt::meta::written_meta;
 use crate::dbt::project::Project;
 use crate::dbt::workspace::Workspace;
 use crate::keys::settings::META_KEY;
-use crate::keys::values::strings;
-use crate::keys::{Keys, ReachCache};
+use crate::keys::{Keys, Leads, ReachCache};
 
 pub struct Watched {
     /// By id: the nodes that say RELY, the views over them, and the nodes with a test that reads either.
@@ -68,20 +67,26 @@ impl Watched {
     }
 
     /// The other nodes, disabled ones included, whose YAML may declare a key that the manifest lacks.
-    pub fn newly_declaring(&self, workspace: &Workspace, cache: &ReachCache) -> Vec<&'static Node> {
-        let is_project_wide = workspace.project.into_iter().flat_map(Project::all_packages).any(|package| {
-            let may_give_key = |text: &str| cache.in_package(text, &package.name).may_add_key();
-            package.project_file.text.contains(META_KEY)
-                || strings(&package.settings.to_json()).into_iter().any(may_give_key)
-        });
+    pub fn newly_declaring(
+        &self,
+        workspace: &Workspace,
+        cache: &ReachCache,
+        leads: &Leads,
+    ) -> Vec<&'static Node> {
+        let mut packages = workspace.project.into_iter().flat_map(Project::all_packages);
+        let is_project_wide =
+            leads.is_in_project_file || packages.any(|package| package.project_file.text.contains(META_KEY));
         let may_declare = |node: &Node| {
             let layers = workspace.layers(node);
             let mut hooks = layers.all_hooks();
+            let may_add_key = |sql| leads.may_give_key(workspace, sql, node) && cache.may_add_key(sql, node);
             Constraint::written(workspace, node).iter().any(|(constraint, _)| constraint.may_rely())
                 || written_meta(workspace, node, META_KEY).is_some()
-                || hooks.any(|hook| cache.may_add_key(hook.sql, node))
-                || layers.get("sql_header").is_some_and(|(header, _)| cache.may_add_key(header.text(), node))
-                || (cache.is_read_by_hooks(node) && !hook_data::saying_rely(workspace, node).is_empty())
+                || hooks.any(|hook| may_add_key(hook.sql))
+                || layers.get("sql_header").is_some_and(|(header, _)| may_add_key(header.text()))
+                || (leads.may_give_key(workspace, "", node)
+                    && cache.is_read_by_hooks(node)
+                    && !hook_data::saying_rely(workspace, node).is_empty())
         };
         let nodes = workspace.manifest.nodes.par_iter().chain(&workspace.manifest.disabled).copied();
         nodes

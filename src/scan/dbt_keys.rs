@@ -9,7 +9,7 @@ use crate::dbt::command::MANIFEST;
 use crate::dbt::locate;
 use crate::dbt::manifest::Manifest;
 use crate::dbt::project::{PROJECT_FILE, Package, Project};
-use crate::keys::{self, Keys, ReachCache, UnresolvedRely};
+use crate::keys::{self, Keys, UnresolvedRely};
 use crate::load::repository::{TableKey, unparsed};
 use crate::load::{OwnOutput, load};
 use crate::model::{Finding, Location, Origin, Role, Rule};
@@ -59,7 +59,7 @@ fn from_files(folder: &Path, locations: &Locations) -> Result<Keys> {
     let mut project = open(folder, locations)?;
     project.read_files()?;
     let workspace = unparsed::workspace(Box::leak(Box::new(project)))?;
-    keys::find(&workspace, &ReachCache::new(workspace.renderer))
+    keys::find(&workspace)
 }
 
 fn unread(folder: &Path, cause: &anyhow::Error, locations: &Locations) -> Finding {

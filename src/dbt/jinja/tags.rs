@@ -158,11 +158,11 @@ fn next_tag(template: &str, from: usize) -> Option<Tag<'_>> {
 }
 
 /// A tag does not end inside a string or a dict.
-fn code_length(code: &[u8], end: &[u8]) -> Option<usize> {
+fn code_length(code: &[u8], end: &[u8; 2]) -> Option<usize> {
     let (mut at, mut braces) = (0, 0usize);
     loop {
         match *code.get(at)? {
-            _ if braces == 0 && code[at..].starts_with(end) => return Some(at),
+            byte if braces == 0 && byte == end[0] && code.get(at + 1) == Some(&end[1]) => return Some(at),
             b'\'' | b'"' => at += string_length(&code[at..])? - 1,
             b'{' => braces += 1,
             b'}' => braces = braces.saturating_sub(1),

@@ -40,6 +40,18 @@ pub fn merged(weaker: Value, stronger: Value) -> Value {
 }
 
 impl Entry {
+    pub fn text(&self) -> &'static str {
+        &self.file.text[self.yaml.resolved().span.clone()]
+    }
+
+    /// Then some of its text may stand anywhere in the file.
+    pub fn has_alias(&self) -> bool {
+        let text = self.text();
+        text.match_indices('*').any(|(at, _)| {
+            text[..at].ends_with([' ', '[', '{', ',']) && !text[at + 1..].starts_with([' ', '*'])
+        })
+    }
+
     pub fn name(&self) -> &'static str {
         self.yaml.get("name").text()
     }

@@ -56,7 +56,7 @@ pub fn all(analysis: &Analysis, project: &Project) -> Vec<RequiredHooks> {
 }
 
 fn mentions_hook(workspace: &Workspace, project: &Project, node: &Node) -> bool {
-    let entry = || workspace.entry(node).map(|entry| &entry.file.text[entry.yaml.resolved().span.clone()]);
+    let entry = || workspace.entry(node).map(|entry| entry.text());
     project.file_of(node).is_some_and(|file| file.role != Role::Yaml && file.text.contains(PREFIX))
         || entry().is_some_and(|text| text.contains(PREFIX))
 }

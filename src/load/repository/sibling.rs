@@ -13,7 +13,7 @@ use crate::dbt::command::MANIFEST;
 use crate::dbt::locate;
 use crate::dbt::manifest::{Manifest, Node};
 use crate::dbt::project::{Project, Role};
-use crate::keys::{self, Keys, ReachCache};
+use crate::keys::{self, Keys};
 use crate::text::{find_word, has_rely_letters, same_name};
 
 pub struct Sibling {
@@ -37,7 +37,7 @@ impl Sibling {
             return Ok(Keys::default());
         }
         let workspace = unparsed::workspace(self.project)?;
-        keys::find(&workspace, &ReachCache::new(workspace.renderer))
+        keys::find(&workspace)
     }
 
     pub fn has_model(&self, name: &str) -> bool {
