@@ -20,7 +20,8 @@ def succeeds(project, *arguments):
 
 
 def hooks(node, phase):
-    return [hook["sql"] for hook in node["config"][f"{phase}-hook"]]
+    """Without the comment that tells `remove` how to undo a hook in YAML."""
+    return [hook["sql"].partition("{# to undo")[0] for hook in node["config"][f"{phase}-hook"]]
 
 
 def yaml_of(models):
@@ -41,11 +42,13 @@ def test_the_awkward_project(new_project, dbt):
     before = project.parse()["nodes"]
     keys = json.loads(succeeds(project, "list", "--format", "json"))["keys"]
     keyed = {key["node"] for key in keys if key["kind"] != "foreign_key"}
-    succeeds(project, "apply")
+    assert project.tool("apply").returncode == 1
     after = project.parse()["nodes"]
 
-    findings = json.loads(succeeds(project, "check", "--format", "json"))["findings"]
-    assert {(finding["severity"], finding["fixable"]) for finding in findings} == {("warning", False)}
+    # Two of its constraints give invalid DDL, which is for a person to fix.
+    findings = json.loads(project.tool("check", "--format", "json").stdout)["findings"]
+    assert [finding["rule"] for finding in findings if finding["severity"] == "error"] == ["inert-rely"] * 2
+    assert not any(finding["fixable"] for finding in findings)
     assert succeeds(project, "diff") == ""
 
     checked_afterwards = set()
