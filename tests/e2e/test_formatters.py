@@ -82,7 +82,10 @@ def test_one_apply_upgrades_format_1(new_project, formatter):
         assert contents(project) != before
     checked = project.tool("check", "--parse", "--format", "json")
     findings = json.loads(checked.stdout)["findings"]
-    assert {(finding["rule"], finding["fixable"]) for finding in findings} == {("outdated-macros", True)}
+    assert all(finding["fixable"] for finding in findings)
+    assert {finding["rule"] for finding in findings} == {"outdated-macros", "leftover-code"}
+    # Its old guard stops a duplicate that a post-hook would remove.
+    assert [found["node"].split(".")[2] for found in findings if found["rule"] == "leftover-code"] == ["bookings"]
 
     assert project.tool("apply").returncode == 0
     ours = [path.read_text() for path in project.folder.glob("*/dbt_rely_fix/*")]
