@@ -39,14 +39,15 @@ impl Guard {
     }
 }
 
-pub(super) fn assess(judge: &Judge, key: &Key, write: &Write) -> Guard {
-    let mut states = write.checks.iter().map(|phase| assess_hook(judge, key, write, *phase));
+/// For keys of one node together.
+pub(super) fn assess(judge: &Judge, keys: &[&Key], write: &Write) -> Guard {
+    let mut states = write.checks.iter().map(|phase| assess_hook(judge, keys, write, *phase));
     match states.find(|state| *state != Guard::InPlace) {
         Some(fault) => fault,
         None if write.checks.is_empty() => Guard::NotNeeded,
-        None if is_skipped(judge.workspace, key.node) => Guard::Skipped,
+        None if is_skipped(judge.workspace, keys[0].node) => Guard::Skipped,
         None if matches!(
-            &*key.node.config("materialized").text(),
+            &*keys[0].node.config("materialized").text(),
             "materialized_view" | "streaming_table"
         ) =>
         {
@@ -77,10 +78,11 @@ pub fn reads_old_rows(workspace: &Workspace, package: &str) -> bool {
         || namespace.bare(macros::INCREMENTAL, package).is_some()
 }
 
-fn assess_hook(judge: &Judge, key: &Key, write: &Write, phase: Phase) -> Guard {
-    let (workspace, node, name) = (judge.workspace, key.node, Hook::macro_name(phase));
+fn assess_hook(judge: &Judge, keys: &[&Key], write: &Write, phase: Phase) -> Guard {
+    let (workspace, node, name) = (judge.workspace, keys[0].node, Hook::macro_name(phase));
     let active = |sql: &str| Hook::parse(sql).filter(|hook| hook.phase == phase && hook.applies_to(node));
-    let checks_key = |sql: &str| active(sql).is_some_and(|hook| hook.checks(&key.columns));
+    let checks_key =
+        |sql: &str| active(sql).is_some_and(|hook| keys.iter().all(|key| hook.checks(&key.columns)));
     let hooks = node.hooks(phase);
     let Some(position) = hooks.iter().rposition(|sql| checks_key(sql)) else {
         let has_other = hooks.iter().any(|sql| active(sql).is_some());

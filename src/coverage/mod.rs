@@ -60,20 +60,30 @@ impl Protection {
 
 pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
     let workspace = judge.workspace;
-    let tests: Vec<_> = keys.par_iter().map(|key| tests_reading(workspace.manifest, key.node)).collect();
-    let distinct: FxHashMap<_, _> = tests.iter().flatten().map(|test| (test.id.0, *test)).collect();
+    let by_node = || keys.par_chunk_by(|a, b| a.node == b.node);
+    let tests: FxHashMap<_, _> =
+        by_node().map(|keys| (keys[0].node.id.0, tests_reading(workspace.manifest, keys[0].node))).collect();
+    let distinct: FxHashMap<_, _> = tests.values().flatten().map(|test| (test.id.0, *test)).collect();
     let readings: FxHashMap<_, _> =
         distinct.into_par_iter().filter_map(|(id, test)| Some((id, judge.read(test)?))).collect();
     let selector = DefaultSelector::new(workspace);
     let write = |keys: &[Key]| {
         let unique: Vec<_> = keys.iter().filter(|key| !key.is_foreign()).collect();
         let write = Write::of(judge, keys[0].node, &unique);
-        keys.iter()
-            .map(|key| if key.is_foreign() { Write::default() } else { write.clone() })
-            .collect::<Vec<_>>()
+        // One hook usually names all keys, and is then read once.
+        let of_all = guard::assess(judge, &unique, &write);
+        let of_key = |key: &Key| match of_all {
+            _ if key.is_foreign() => (Write::default(), Guard::NotNeeded),
+            Guard::OtherColumns(_) | Guard::NotLast(_) | Guard::Conditional => {
+                (write.clone(), guard::assess(judge, &[key], &write))
+            }
+            _ => (write.clone(), of_all),
+        };
+        keys.iter().map(of_key).collect::<Vec<_>>()
     };
-    let writes: Vec<_> = keys.par_chunk_by(|a, b| a.node == b.node).flat_map_iter(write).collect();
-    let protection = |((key, tests), write): ((Key, Vec<&'static Node>), Write)| {
+    let writes: Vec<_> = by_node().flat_map_iter(write).collect();
+    let protection = |(key, (write, guard)): (Key, (Write, Guard))| {
+        let tests = &tests[key.node.id.0];
         let readings = || tests.iter().filter_map(|test| Some((*test, readings.get(test.id.0)?)));
         let judged = readings().filter_map(|(test, reading)| {
             let weakness = reading
@@ -91,12 +101,11 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
             })
         };
         let [is_narrowed_key_tested, is_narrowed_key_tested_after_apply] = [0, 1].map(is_narrowed_tested);
-        let guard = guard::assess(judge, &key, &write);
         verbose!("the guard is {guard:?} for the {key} of {}", key.node.id);
         let tests = judged.collect();
         Protection { key, tests, write, guard, is_narrowed_key_tested, is_narrowed_key_tested_after_apply }
     };
-    keys.into_par_iter().zip(tests).zip(writes).map(protection).collect()
+    keys.into_par_iter().zip(writes).map(protection).collect()
 }
 
 /// The node, and the views and ephemeral models through which a query can read it.

@@ -19,8 +19,8 @@ pub struct Leads {
     names: FxHashSet<&'static str>,
     /// A project file holds one of them, or a key or a RELY of its own.
     pub is_in_project_file: bool,
-    /// By the address of the code, since a disabled node may have the id of another.
-    of_nodes: Memo<usize, bool>,
+    /// By the address and the length of the text.
+    known: Memo<(usize, usize), bool>,
 }
 
 impl Leads {
@@ -55,7 +55,12 @@ impl Leads {
     }
 
     pub fn are_in_code_of(&self, node: &Node) -> bool {
-        self.of_nodes.get(node.raw_code.0.as_ptr().addr(), || self.are_in(node.raw_code.0))
+        self.are_in_kept(node.raw_code.0)
+    }
+
+    /// For text that each of a node's hooks asks about again.
+    fn are_in_kept(&self, text: &'static str) -> bool {
+        self.known.get((text.as_ptr().addr(), text.len()), || self.are_in(text))
     }
 
     /// May this template give the node a key, with all that it can read from the node?
@@ -64,7 +69,7 @@ impl Leads {
             || node.has_rely_letters()
             || self.are_in_code_of(node)
             || self.are_in(template)
-            || workspace.entry(node).is_some_and(|entry| entry.has_alias() || self.are_in(entry.text()))
+            || workspace.entry(node).is_some_and(|entry| self.are_in_kept(entry.text()) || entry.has_alias())
     }
 }
 

@@ -51,6 +51,8 @@ impl Variants {
                 let count = match input.as_str() {
                     WAREHOUSE | "is_incremental" => 1,
                     _ if input.starts_with(BRANCH) => 2,
+                    // Only conditions read it, and both of their branches are taken anyway.
+                    _ if input.starts_with("target.") && !reach.has_open_values && !reach.may_add_key() => 0,
                     _ => guesses.len(),
                 };
                 for guess in &guesses[..count] {

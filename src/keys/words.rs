@@ -29,11 +29,13 @@ pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     );
     // That pattern alone would stop at each "re".
     let may_match = has_rely_letters(text) || regex!(r#"(?i-u)['"](e?l)?y\b"#).is_match(text);
-    pattern.find_iter(if may_match { text } else { "" }).map(|found| found.range()).filter(|span| {
-        let before = &text[..span.start];
-        !before.ends_with(|c: char| c.is_alphanumeric() || c == '_')
-            || matches!(before.as_bytes(), [.., b'\\', b'n' | b'r' | b't'])
-    })
+    may_match.then(|| pattern.find_iter(text)).into_iter().flatten().map(|found| found.range()).filter(
+        |span| {
+            let before = &text[..span.start];
+            !before.ends_with(|c: char| c.is_alphanumeric() || c == '_')
+                || matches!(before.as_bytes(), [.., b'\\', b'n' | b'r' | b't'])
+        },
+    )
 }
 
 /// A cheap test that rules most text out. It also works on text that is still a JSON string.

@@ -150,7 +150,7 @@ fn descend(package: &Package, node: &Node, outranks_code: bool, layers: &mut Vec
     }
     let mut path = if level.is_map() { node.fqn.items() } else { Vec::new() }.into_iter();
     while level.is_map() {
-        let layer = Layer::of_properties(package.project_file, level);
+        let layer = Layer::of_properties(package.project_file, package.configs_in(level));
         layers.push(Layer { in_project_file: true, outranks_code, ..layer });
         let Some(folder) = path.next() else { break };
         level = level.get(&folder.text());

@@ -12,6 +12,7 @@ use super::file::{self, SIZE_LIMIT};
 use super::yaml::{NULL, Yaml};
 use crate::dbt::jinja::{SearchOrders, is_template};
 use crate::dbt::manifest::clean_path;
+use crate::memo::Memo;
 use crate::model::{File, Role};
 use crate::text;
 use crate::verbose::verbose;
@@ -29,6 +30,8 @@ pub struct Package {
     pub vars_file: Option<(&'static File, &'static Yaml)>,
     pub files: FxHashMap<&'static str, &'static File>,
     ignored: Gitignore,
+    /// By the address of a level of `settings`.
+    configs: Memo<usize, &'static Yaml>,
 }
 
 impl Package {
@@ -49,8 +52,17 @@ impl Package {
             }
         }
         let (name, files, ignored) = (String::new(), FxHashMap::default(), ignored.build()?);
-        let mut package =
-            Self { name, folder, shown, project_file, settings, vars_file: None, files, ignored };
+        let mut package = Self {
+            name,
+            folder,
+            shown,
+            project_file,
+            settings,
+            vars_file: None,
+            files,
+            ignored,
+            configs: Memo::default(),
+        };
         package.name = package.render(settings.get("name"))?;
         if package.name.is_empty() {
             bail!("{} has no `name`\nIs it a dbt project file?", project_file.shown);
@@ -72,6 +84,12 @@ impl Package {
         let own = self.vars_file.map(|(file, yaml)| (file, yaml.get("vars")));
         own.filter(|(_, vars)| !vars.fields().is_empty())
             .unwrap_or((self.project_file, self.settings.get("vars")))
+    }
+
+    /// One level of the settings without its folders, of which there may be hundreds.
+    pub fn configs_in(&self, level: &'static Yaml) -> &'static Yaml {
+        let is_config = |key: &str, value: &Yaml| key.starts_with('+') || !value.is_map();
+        self.configs.get(std::ptr::from_ref(level).addr(), || Box::leak(Box::new(level.filtered(is_config))))
     }
 
     /// Settings may call `env_var` and `var`.

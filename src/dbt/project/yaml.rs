@@ -173,6 +173,16 @@ impl Yaml {
         merged.items().iter().find_map(|merged| merged.find_by(is_it))
     }
 
+    /// A map with only some of the fields.
+    pub fn filtered(&'static self, keep: impl Fn(&str, &Yaml) -> bool) -> Self {
+        let shared =
+            |yaml: &'static Yaml| Self { kind: Kind::Shared(yaml.resolved()), span: yaml.span.clone() };
+        let kept = self.pairs().iter().filter(|(key, value)| key.text() == "<<" || keep(key.text(), value));
+        let kind =
+            Kind::Map(kept.map(|(key, value)| (shared(key), shared(value))).collect(), StructureStyle::Block);
+        Self { kind, span: self.span.clone() }
+    }
+
     /// Like [`Self::find`], with null for a missing key.
     pub fn get(&self, key: &str) -> &Yaml {
         self.find(key).unwrap_or(&NULL)
