@@ -88,7 +88,13 @@ impl Watched {
                     && cache.is_read_by_hooks(node)
                     && !hook_data::saying_rely(workspace, node).is_empty())
         };
-        let nodes = workspace.manifest.nodes.par_iter().chain(&workspace.manifest.disabled).copied();
+        let nodes = workspace
+            .manifest
+            .nodes
+            .par_iter()
+            .chain(&workspace.manifest.disabled)
+            .copied()
+            .with_max_len(256);
         nodes
             .filter(|node| node.is_relation() && !self.relations.contains_key(node.id.0))
             .filter(|node| (is_project_wide || workspace.entry(node).is_some()) && may_declare(node))
