@@ -114,7 +114,7 @@ def main(folder: str, rows: int, rounds: int, chosen: list[str]) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=3_000_000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("shapes", nargs="*", default=list(SHAPES))
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
