@@ -4,6 +4,7 @@
 
 pub mod analysis;
 pub mod baseline;
+mod caught;
 pub mod cli;
 pub mod coverage;
 pub mod databricks;

@@ -9,7 +9,7 @@ use dbt_rely_fix::rules::RULES;
 use regex::regex;
 
 /// A module may import only from those before it.
-const LAYERS: &str = "text memo interrupt verbose progress model databricks dbt outside generated keys coverage \
+const LAYERS: &str = "text memo caught interrupt verbose progress model databricks dbt outside generated keys coverage \
                       load analysis rules baseline fix scan warehouse report cli";
 
 /// The code of each file without its comments and unit tests, by module path such as `dbt::jinja`.

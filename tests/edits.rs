@@ -243,3 +243,10 @@ fn new_lines_follow_the_files_indentation() {
     let expected = "    \"on\":\n        it:\n            +post-hook:\n            - \"{{ rely_fix_check_table([['id']]) }}\"\n";
     assert_eq!(added, format!("{original}{expected}"));
 }
+
+#[test]
+fn blanks_inside_braces_come_back() {
+    for original in ["{ vars: }", "{\n  # none yet\n  vars:\n}\n"] {
+        assert_yaml_edit(original.to_owned(), true, &["seeds", "it"]);
+    }
+}

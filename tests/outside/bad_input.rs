@@ -6,6 +6,7 @@ use crate::*;
 fn a_file_that_does_not_parse_is_named_with_whether_it_says_rely() {
     let cases = [
         ("a.py", "def f(:\n"),
+        ("a.py", "files = !!ls\n"),
         ("a.ipynb", "{\"cells\": ["),
         ("a.lvdash.json", "{"),
         ("a.sql", "select 'open\n"),

@@ -202,9 +202,8 @@ impl Editor {
             let fields = self.flow_fields(children, hooks, pairs.is_empty().then_some(0));
             return match pairs.last().filter(|(_, value)| !value.span.is_empty()) {
                 Some((_, last)) => self.insert(last.span.end, format!(", {fields}")),
-                None => {
-                    self.insert(map.span.start + 1, if pairs.is_empty() { fields } else { fields + ", " })
-                }
+                None if let Some((first, _)) = pairs.first() => self.insert(first.span.start, fields + ", "),
+                None => self.insert(map.span.start + 1, fields),
             };
         };
         let fields = self.block_fields(children, hooks, self.column(first.span.start), None);

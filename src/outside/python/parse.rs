@@ -8,6 +8,8 @@ use ruff_python_ast::{AnyNodeRef, Mod, Stmt, Suite};
 use ruff_python_parser::{Mode, Parsed, parse_unchecked};
 use ruff_text_size::Ranged;
 
+use crate::caught::caught;
+
 /// Python itself gives up near this depth.
 const DEPTH_LIMIT: usize = 1000;
 
@@ -23,7 +25,9 @@ pub fn parse(source: &str) -> Result<Parsed<Mod>, SyntaxError> {
 
 /// Takes a notebook's `%magic` and `!shell` lines too. Fails only on code that is too deep.
 pub fn parse_with_errors(source: &str) -> Result<Parsed<Mod>, SyntaxError> {
-    let parsed = parse_unchecked(source, Mode::Ipython.into());
+    // The parser panics on a few such lines, as on `files = !!ls`. As plain Python they are syntax errors.
+    let parsed = caught(|| parse_unchecked(source, Mode::Ipython.into()))
+        .unwrap_or_else(|| parse_unchecked(source, Mode::Module.into()));
     let mut gauge = Gauge::default();
     gauge.visit_mod(parsed.syntax());
     if gauge.is_too_deep {

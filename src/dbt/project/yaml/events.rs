@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow};
 use granit_parser::StructureStyle;
 use regex::Regex;
 use rustc_hash::FxHashMap;
+
+use crate::caught::caught;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quoting {
@@ -69,9 +70,9 @@ pub fn from_libyaml(text: &'static str) -> impl Iterator<Item = Result<Spanned>>
     parser.set_input(text.as_bytes().chain(ending.as_bytes()));
     let mut converter = Converter { text, anchors: FxHashMap::default(), anchor_count: 0 };
     // It also panics on a tag before a comma, as in `[!a, b]`.
-    let events = std::iter::from_fn(move || match catch_unwind(AssertUnwindSafe(|| parser.next())) {
-        Ok(event) => Some(event?.map_err(|error| anyhow!(reason(&error)))),
-        Err(_) => Some(Err(anyhow!("a tag (`!`) has no value"))),
+    let events = std::iter::from_fn(move || match caught(|| parser.next()) {
+        Some(event) => Some(event?.map_err(|error| anyhow!(reason(&error)))),
+        None => Some(Err(anyhow!("a tag (`!`) has no value"))),
     });
     events.filter_map(move |event| event.and_then(|event| converter.convert(event)).transpose())
 }
