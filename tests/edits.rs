@@ -250,3 +250,8 @@ fn blanks_inside_braces_come_back() {
         assert_yaml_edit(original.to_owned(), true, &["seeds", "it"]);
     }
 }
+
+#[test]
+fn a_key_with_no_name_is_refused() {
+    assert!(invariants::yaml_edit("vars:\n ? \n", true, &["seeds", "it"]).is_err());
+}

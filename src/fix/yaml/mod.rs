@@ -5,11 +5,11 @@ mod confirm;
 mod remove;
 mod splice;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use splice::Addition;
 
-use crate::dbt::project::yaml::Yaml;
+use crate::dbt::project::yaml::{Kind, Yaml};
 use remove::{Hooks, Layout};
 use splice::spliced;
 
@@ -34,7 +34,9 @@ pub fn edit(
         (pruned, removed) = without(text, Hooks::At(&removals.iter().copied().collect()))?;
         text = pruned.leak();
     }
-    let (splices, refused) = add::splices(text, &parse(text)?, is_project_file, additions);
+    let root = parse(text)?;
+    ensure!(!has_empty_key(&root), "it has a key with no name");
+    let (splices, refused) = add::splices(text, &root, is_project_file, additions);
     let text = spliced(text, splices);
     if text != original {
         let added = additions.iter().enumerate().filter(|(index, _)| refused.binary_search(index).is_err());
@@ -61,6 +63,17 @@ fn without(text: &'static str, hooks: Hooks) -> Result<(String, Vec<String>)> {
         Ok((pruned, removed))
     };
     attempt(Layout::Original).or_else(|_: anyhow::Error| attempt(Layout::Present))
+}
+
+/// A lone `?` is such a key. It has no place in the text, so an addition could land above it.
+fn has_empty_key(yaml: &Yaml) -> bool {
+    match &yaml.resolved().kind {
+        Kind::Map(pairs, _) => {
+            pairs.iter().any(|(key, value)| key.is_null() && key.span.is_empty() || has_empty_key(value))
+        }
+        Kind::List(items, _) => items.iter().any(has_empty_key),
+        _ => false,
+    }
 }
 
 fn parse(text: &'static str) -> Result<Yaml> {
