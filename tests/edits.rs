@@ -255,3 +255,8 @@ fn blanks_inside_braces_come_back() {
 fn a_key_with_no_name_is_refused() {
     assert!(invariants::yaml_edit("vars:\n ? \n", true, &["seeds", "it"]).is_err());
 }
+
+#[test]
+fn a_second_bom_is_no_crash() {
+    assert!(invariants::yaml_edit("\u{feff}\u{feff}{{ ", true, &["seeds", "it"]).is_err());
+}

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 pub use read::read;
 
 pub fn without_bom(text: &str) -> &str {
-    text.strip_prefix('\u{feff}').unwrap_or(text)
+    text.trim_start_matches('\u{feff}')
 }
 
 /// The text as dbt would hold it from any checkout: LF endings, no BOM, no outer whitespace.
