@@ -8,7 +8,6 @@ use crate::dbt::jinja::is_template;
 use crate::dbt::manifest::Node;
 use crate::dbt::meta::metas_of;
 use crate::dbt::project::Entry;
-use crate::dbt::project::yaml::Yaml;
 use crate::dbt::workspace::Workspace;
 
 /// False for the fields that are read in their own right.
@@ -56,19 +55,17 @@ impl Written {
         let (layers, entry) = (workspace.layers(node), workspace.entry(node));
         let mut owners = Vec::new();
         for layer in &layers.0 {
-            owners.push((vec!["config"], layer.yaml, layer.in_project_file));
-            owners.extend(layer.get("meta").map(|meta| (vec!["config", "meta"], meta, false)));
+            owners.push((vec!["config"], layer.yaml));
+            owners.extend(layer.get("meta").map(|meta| (vec!["config", "meta"], meta)));
         }
-        owners.extend(entry.map(|entry| (vec!["config", "meta"], entry.yaml.get("meta"), false)));
+        owners.extend(entry.map(|entry| (vec!["config", "meta"], entry.yaml.get("meta"))));
         for column in entry.iter().flat_map(Entry::applied_columns) {
             let owner = || vec!["columns", column.get("name").text(), "meta"];
-            owners.extend(metas_of(column).map(|meta| (owner(), meta, false)));
+            owners.extend(metas_of(column).map(|meta| (owner(), meta)));
         }
         let mut found = Vec::new();
-        for (owner, map, has_folders) in owners {
-            let is_config =
-                |(key, value): &(&str, &Yaml)| !has_folders || key.starts_with('+') || !value.is_map();
-            for (key, value) in map.fields().into_iter().filter(is_config) {
+        for (owner, map) in owners {
+            for (key, value) in map.fields() {
                 let field = key.trim_start_matches('+');
                 if is_data(field) {
                     found.retain(|weaker: &Self| weaker.field != field || weaker.owner != owner);

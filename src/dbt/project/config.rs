@@ -9,7 +9,7 @@ use super::yaml::Yaml;
 use crate::dbt::manifest::{Node, Phase};
 use crate::model::{File, Location};
 
-/// One map of settings. In a project file, its keys may start with `+`.
+/// One map of settings. In a project file, its keys may start with `+`, and its folders are left out.
 #[derive(Clone, Copy)]
 pub struct Layer {
     pub file: &'static File,
@@ -34,12 +34,7 @@ impl Layer {
         if !self.in_project_file {
             return self.yaml.find(key);
         }
-        // Without the plus, a map is a folder.
-        let names_it = |name: &str, value: &Yaml| match name.strip_prefix('+') {
-            Some(name) => name.trim() == key,
-            None => name == key && !value.is_map(),
-        };
-        self.yaml.find_by(&names_it)
+        self.yaml.find_by(&|name| name.strip_prefix('+').map_or(name, str::trim) == key)
     }
 }
 

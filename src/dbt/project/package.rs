@@ -88,6 +88,7 @@ impl Package {
 
     /// One level of the settings without its folders, of which there may be hundreds.
     pub fn configs_in(&self, level: &'static Yaml) -> &'static Yaml {
+        // Without the plus, a map is a folder.
         let is_config = |key: &str, value: &Yaml| key.starts_with('+') || !value.is_map();
         self.configs.get(std::ptr::from_ref(level).addr(), || Box::leak(Box::new(level.filtered(is_config))))
     }

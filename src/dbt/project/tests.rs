@@ -75,3 +75,12 @@ fn properties_win_over_the_project_file_and_hooks_add_up() {
 fn paths_are_joined_without_the_disk() {
     assert_eq!([join("a/b", "../c"), join("", "./c"), join("..", "../c")], ["a/c", "c", "../../c"]);
 }
+
+#[test]
+fn a_folder_is_no_config_even_if_it_is_merged_in() {
+    let settings = "name: shop\nbase: &base {+schema: old, +alias: kept, tags: {+enabled: false}}\n\
+                    models: {<<: *base, +schema: new, meta: {+enabled: false}}\n";
+    let root = &read(&[("dbt_project.yml", settings)]).unwrap().root;
+    let configs = root.configs_in(root.settings.get("models"));
+    assert_eq!(configs.to_json(), json!({"+schema": "new", "+alias": "kept"}));
+}

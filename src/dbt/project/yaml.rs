@@ -157,15 +157,15 @@ impl Yaml {
 
     /// Of repeated keys the last wins, and a map's own keys win over merged ones.
     pub fn find(&self, key: &str) -> Option<&Yaml> {
-        self.find_by(&|name, _| name == key)
+        self.find_by(&|name| name == key)
     }
 
-    /// Like [`Self::find`], for any test of a key and its value.
-    pub fn find_by(&self, is_it: &impl Fn(&str, &Yaml) -> bool) -> Option<&Yaml> {
+    /// Like [`Self::find`], for any test of a key.
+    pub fn find_by(&self, is_it: &impl Fn(&str) -> bool) -> Option<&Yaml> {
         let mut merged = &NULL;
         for (key, value) in self.pairs().iter().rev() {
             match &key.resolved().kind {
-                Kind::Scalar(name, _) if is_it(name, value) => return Some(value),
+                Kind::Scalar(name, _) if is_it(name) => return Some(value),
                 Kind::Scalar(name, _) if name == "<<" => merged = merged.or(value),
                 _ => {}
             }
@@ -173,14 +173,14 @@ impl Yaml {
         merged.items().iter().find_map(|merged| merged.find_by(is_it))
     }
 
-    /// A map with only some of the fields.
+    /// A map with only some of the fields, merged ones included.
     pub fn filtered(&'static self, keep: impl Fn(&str, &Yaml) -> bool) -> Self {
-        let shared =
-            |yaml: &'static Yaml| Self { kind: Kind::Shared(yaml.resolved()), span: yaml.span.clone() };
-        let kept = self.pairs().iter().filter(|(key, value)| key.text() == "<<" || keep(key.text(), value));
-        let kind =
-            Kind::Map(kept.map(|(key, value)| (shared(key), shared(value))).collect(), StructureStyle::Block);
-        Self { kind, span: self.span.clone() }
+        let pair = |(key, value): (&'static str, &'static Yaml)| {
+            let key = Self { kind: Kind::Scalar(key.into(), Quoting::Quoted), span: 0..0 };
+            (key, Self { kind: Kind::Shared(value.resolved()), span: value.span.clone() })
+        };
+        let kept = self.fields().into_iter().filter(|(key, value)| keep(key, value));
+        Self { kind: Kind::Map(kept.map(pair).collect(), StructureStyle::Block), span: self.span.clone() }
     }
 
     /// Like [`Self::find`], with null for a missing key.
