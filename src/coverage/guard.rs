@@ -39,18 +39,14 @@ impl Guard {
     }
 }
 
-/// For keys of one node together.
-pub(super) fn assess(judge: &Judge, keys: &[&Key], write: &Write) -> Guard {
-    let mut states = write.checks.iter().map(|phase| assess_hook(judge, keys, write, *phase));
+/// For these keys of the node together.
+pub(super) fn assess(judge: &Judge, node: &Node, keys: &[&Key], write: &Write) -> Guard {
+    let mut states = write.checks.iter().map(|phase| assess_hook(judge, node, keys, write, *phase));
     match states.find(|state| *state != Guard::InPlace) {
         Some(fault) => fault,
         None if write.checks.is_empty() => Guard::NotNeeded,
-        None if is_skipped(judge.workspace, keys[0].node) => Guard::Skipped,
-        None if matches!(
-            &*keys[0].node.config("materialized").text(),
-            "materialized_view" | "streaming_table"
-        ) =>
-        {
+        None if is_skipped(judge.workspace, node) => Guard::Skipped,
+        None if matches!(&*node.config("materialized").text(), "materialized_view" | "streaming_table") => {
             Guard::RefreshesAlone
         }
         None => Guard::InPlace,
@@ -78,8 +74,8 @@ pub fn reads_old_rows(workspace: &Workspace, package: &str) -> bool {
         || namespace.bare(macros::INCREMENTAL, package).is_some()
 }
 
-fn assess_hook(judge: &Judge, keys: &[&Key], write: &Write, phase: Phase) -> Guard {
-    let (workspace, node, name) = (judge.workspace, keys[0].node, Hook::macro_name(phase));
+fn assess_hook(judge: &Judge, node: &Node, keys: &[&Key], write: &Write, phase: Phase) -> Guard {
+    let (workspace, name) = (judge.workspace, Hook::macro_name(phase));
     let active = |sql: &str| Hook::parse(sql).filter(|hook| hook.phase == phase && hook.applies_to(node));
     let checks_key =
         |sql: &str| active(sql).is_some_and(|hook| keys.iter().all(|key| hook.checks(&key.columns)));

@@ -67,21 +67,7 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
     let readings: FxHashMap<_, _> =
         distinct.into_par_iter().filter_map(|(id, test)| Some((id, judge.read(test)?))).collect();
     let selector = DefaultSelector::new(workspace);
-    let write = |keys: &[Key]| {
-        let unique: Vec<_> = keys.iter().filter(|key| !key.is_foreign()).collect();
-        let write = Write::of(judge, keys[0].node, &unique);
-        // One hook usually names all keys, and is then read once.
-        let of_all = guard::assess(judge, &unique, &write);
-        let of_key = |key: &Key| match of_all {
-            _ if key.is_foreign() => (Write::default(), Guard::NotNeeded),
-            Guard::OtherColumns(_) | Guard::NotLast(_) | Guard::Conditional => {
-                (write.clone(), guard::assess(judge, &[key], &write))
-            }
-            _ => (write.clone(), of_all),
-        };
-        keys.iter().map(of_key).collect::<Vec<_>>()
-    };
-    let writes: Vec<_> = by_node().flat_map_iter(write).collect();
+    let guards: Vec<_> = by_node().flat_map_iter(|keys| guards_of_node(judge, keys)).collect();
     let protection = |(key, (write, guard)): (Key, (Write, Guard))| {
         let tests = &tests[key.node.id.0];
         let readings = || tests.iter().filter_map(|test| Some((*test, readings.get(test.id.0)?)));
@@ -105,7 +91,24 @@ pub fn assess(judge: &Judge, keys: Vec<Key>) -> Vec<Protection> {
         let tests = judged.collect();
         Protection { key, tests, write, guard, is_narrowed_key_tested, is_narrowed_key_tested_after_apply }
     };
-    keys.into_par_iter().zip(writes).map(protection).collect()
+    keys.into_par_iter().zip(guards).map(protection).collect()
+}
+
+/// For each key of one node, the checks that its write needs and whether they are in place.
+fn guards_of_node(judge: &Judge, keys: &[Key]) -> Vec<(Write, Guard)> {
+    let node = keys[0].node;
+    let unique: Vec<_> = keys.iter().filter(|key| !key.is_foreign()).collect();
+    let write = Write::of(judge, node, &unique);
+    // One hook usually names all keys, and is then read once.
+    let of_all = guard::assess(judge, node, &unique, &write);
+    let of_key = |key: &Key| match of_all {
+        _ if key.is_foreign() => (Write::default(), Guard::NotNeeded),
+        Guard::OtherColumns(_) | Guard::NotLast(_) | Guard::Conditional => {
+            (write.clone(), guard::assess(judge, node, &[key], &write))
+        }
+        _ => (write.clone(), of_all),
+    };
+    keys.iter().map(of_key).collect()
 }
 
 /// The node, and the views and ephemeral models through which a query can read it.

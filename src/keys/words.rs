@@ -24,18 +24,19 @@ pub struct Word {
 
 /// Finds the word also where strings spell it in parts, as `'RE' ~ 'LY'` does, and after an escape such as `\n`.
 pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let pattern = regex!(
-        r#"(?ix-u) r (\\?['"][\s~+,]*\\?['"])? e (\\?['"][\s~+,]*\\?['"])? l (\\?['"][\s~+,]*\\?['"])? y \b"#
-    );
+    let pattern = || {
+        regex!(
+            r#"(?ix-u) r (\\?['"][\s~+,]*\\?['"])? e (\\?['"][\s~+,]*\\?['"])? l (\\?['"][\s~+,]*\\?['"])? y \b"#
+        )
+    };
     // That pattern alone would stop at each "re".
     let may_match = has_rely_letters(text) || regex!(r#"(?i-u)['"](e?l)?y\b"#).is_match(text);
-    may_match.then(|| pattern.find_iter(text)).into_iter().flatten().map(|found| found.range()).filter(
-        |span| {
-            let before = &text[..span.start];
-            !before.ends_with(|c: char| c.is_alphanumeric() || c == '_')
-                || matches!(before.as_bytes(), [.., b'\\', b'n' | b'r' | b't'])
-        },
-    )
+    let matches = may_match.then(|| pattern().find_iter(text)).into_iter().flatten();
+    matches.map(|found| found.range()).filter(|span| {
+        let before = &text[..span.start];
+        !before.ends_with(|c: char| c.is_alphanumeric() || c == '_')
+            || matches!(before.as_bytes(), [.., b'\\', b'n' | b'r' | b't'])
+    })
 }
 
 /// A cheap test that rules most text out. It also works on text that is still a JSON string.
